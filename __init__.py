@@ -1,0 +1,34 @@
+"""Layfigure: poses from clicks on a photo, bodies from scans, and labelled depth data.
+
+Names load on first use, so that enabling the add-on imports neither scipy nor numba.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_PUBLIC = {
+    "Camera": ".solver.camera",
+    "InputError": ".solver.errors",
+    "Pose": ".solver.pose.result",
+    "reconstruct_pose": ".solver.pose.reconstruct",
+    "ManifoldForest": ".solver.manifold.forest",
+}
+__all__ = [*_PUBLIC]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_PUBLIC[name], __name__), name)
+
+
+def register() -> None:
+    from . import registration
+
+    registration.register()
+
+
+def unregister() -> None:
+    from . import registration
+
+    registration.unregister()

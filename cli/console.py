@@ -1,0 +1,41 @@
+"""What subcommands share: a progress bar, checks on outputs, and the need for Blender."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from sys import modules
+
+from ..solver.errors import InputError
+from ..solver.progress import Progress
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """Shows each stage with its time left, on standard error. Work that ends within a second shows nothing."""
+    from tqdm import tqdm
+
+    with tqdm(total=1.0, delay=1, leave=False, bar_format="{l_bar}{bar}| {elapsed}, {remaining} left") as bar:
+
+        def report(stage: str, done: float) -> None:
+            if stage != bar.desc:
+                bar.set_description_str(stage, refresh=False)
+                bar.n = bar.last_print_n = 0
+            bar.update(done - bar.n)
+
+        yield report
+
+
+def check_outputs(outputs: Iterable[Path], suffixes: Collection[str], inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any work, an output of an unknown kind or one that would replace an input."""
+    sources = [path for path in inputs if path and path.exists()]
+    for output in outputs:
+        if output.suffix.lower() not in suffixes:
+            raise InputError(f"Cannot write {output}: end its name with one of {', '.join(suffixes)}.")
+        if output.exists() and any(map(output.samefile, sources)):
+            raise InputError(f"{output} is also an input. Choose another name for the output.")
+
+
+def require_blender(purpose: str) -> None:
+    if "bpy" not in modules and find_spec("bpy") is None:
+        raise InputError(f"{purpose} needs Blender's Python module. Install it with `pip install bpy`.")

@@ -1,0 +1,31 @@
+"""Parses the command line, runs one subcommand, and turns bad input into exit status 2."""
+
+import argparse
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from ..solver.errors import InputError
+from . import commands
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _Parser(prog="layfigure", description="Poses from photos, bodies from scans, and labelled depth data.")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in pkgutil.iter_modules(commands.__path__):
+        import_module(f"{commands.__name__}.{module.name}").add_parser(subparsers)
+    try:
+        options = parser.parse_args(arguments)
+        return options.run(options) or 0
+    except (InputError, OSError) as error:
+        print("layfigure:", " ".join(str(error).split("\n")), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,1 @@
+"""Operators read the context, call addon/ and solver/, and report."""

@@ -1,0 +1,125 @@
+"""What every operator shares: one way to report errors, and one to run long work."""
+
+from typing import Any
+
+import bpy
+
+from ..solver.errors import InputError
+
+Status = set[str]
+
+
+class Operator(bpy.types.Operator):
+    """Subclasses define `run`. Bad input becomes a report; anything else is a bug, and raises."""
+
+    bl_options = {"REGISTER", "UNDO"}
+
+    def run(self, context: bpy.types.Context) -> None:
+        raise NotImplementedError
+
+    def execute(self, context: bpy.types.Context) -> Status:
+        return self.attempt(self.run, context)
+
+    def attempt(self, step: Any, *arguments: Any) -> Status:
+        try:
+            step(*arguments)
+        except (InputError, OSError) as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+class JobOperator(Operator):
+    """Work too long for the interface to wait for.
+
+    Subclasses define `request`, which reads the scene, and `finish`, which changes it. From a button the work between
+    runs in a worker process, with progress and Esc. From a script it runs at once.
+    """
+
+    def request(self, context: bpy.types.Context) -> tuple[str, dict[str, Any]]:
+        """The function to call, as `Job` names it, and its arguments."""
+        raise NotImplementedError
+
+    def finish(self, context: bpy.types.Context, result: Any) -> None:
+        raise NotImplementedError
+
+    def run(self, context: bpy.types.Context) -> None:
+        from ..solver.jobs import resolve
+
+        function, arguments = self.request(context)
+        self.finish(context, resolve(function)(**arguments))
+
+    def execute(self, context: bpy.types.Context) -> Status:
+        if bpy.app.background or not self.options.is_invoke:
+            return super().execute(context)
+        status = self.attempt(self._start, context)
+        return {"RUNNING_MODAL"} if "FINISHED" in status else status
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        return self.execute(context)
+
+    def _start(self, context: bpy.types.Context) -> None:
+        from ..solver.jobs import Job
+
+        function, arguments = self.request(context)
+        running[self.bl_idname] = Job(function, **arguments)
+        self._timer = context.window_manager.event_timer_add(0.1, window=context.window)
+        context.window_manager.modal_handler_add(self)
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        cls.poll_message_set("Another Layfigure job is running. Wait for it, or press Esc")
+        return not running
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        job = running.get(self.bl_idname)
+        if job is None or event.type == "ESC":
+            self.cancel(context)
+            return {"CANCELLED"}
+        if event.type != "TIMER":
+            return {"PASS_THROUGH"}
+        if not job.finished:
+            stage, done = job.progress
+            _show(context, f"{stage}: {done:.0%}. Esc cancels")
+            return {"PASS_THROUGH"}
+        try:
+            return self.attempt(lambda: self.finish(context, job.result()))
+        finally:
+            self.cancel(context)
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        """Blender also calls this when it closes the window or loads another file."""
+        cancel_jobs()
+        context.window_manager.event_timer_remove(self._timer)
+        _show(context, None)
+
+
+class LAYFIGURE_OT_cancel(Operator):
+    """Stop the running job"""
+
+    bl_idname = "layfigure.cancel"
+    bl_label = "Cancel"
+    bl_options = {"INTERNAL"}
+
+    def run(self, context: bpy.types.Context) -> None:
+        cancel_jobs()
+
+
+running: dict[str, Any] = {}
+"""The job in progress, if any, under its operator's `bl_idname`."""
+
+
+def cancel_jobs() -> None:
+    while running:
+        running.popitem()[1].cancel()
+
+
+def _show(context: bpy.types.Context, status: str | None) -> None:
+    if context.workspace:
+        context.workspace.status_text_set(status)
+    for area in context.screen.areas if context.screen else ():
+        area.tag_redraw()
+
+
+CLASSES = (LAYFIGURE_OT_cancel,)
+unregister = cancel_jobs

@@ -1,0 +1,1 @@
+"""Panels draw. They hold no state and no logic."""

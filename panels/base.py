@@ -1,0 +1,21 @@
+"""What the three panels share."""
+
+import bpy
+
+from ..operators.base import running
+
+
+class Panel(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Layfigure"
+
+
+def draw_job(layout: bpy.types.UILayout, *operators: str) -> None:
+    """A progress bar and Cancel, while one of `operators`, such as "fit_body", is at work."""
+    for name in operators:
+        if job := running.get(f"LAYFIGURE_OT_{name}"):
+            stage, done = job.progress
+            row = layout.row(align=True)
+            row.progress(factor=done, text=stage)
+            row.operator("layfigure.cancel", text="", icon="X")

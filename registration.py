@@ -1,0 +1,42 @@
+"""Registers the add-on with Blender.
+
+Any module in `operators/` or `panels/` may list `CLASSES`, and may define `register()` and `unregister()` for
+properties and handlers. Those of `addon/` that hold properties end in `_properties`, and come first.
+"""
+
+import pkgutil
+from importlib import import_module
+from types import ModuleType
+
+import bpy
+
+from .solver import paths
+
+_ROOT = __name__.rpartition(".")[0]
+
+
+def _modules() -> list[ModuleType]:
+    return [
+        import_module(f"{_ROOT}.{package}.{module.name}")
+        for package, suffix in (("addon", "_properties"), ("operators", ""), ("panels", ""))
+        for module in pkgutil.iter_modules([str(paths.PACKAGE / package)])
+        if module.name.endswith(suffix)
+    ]
+
+
+def register() -> None:
+    if _ROOT.startswith("bl_ext."):
+        paths.use_folder(bpy.utils.extension_path_user(_ROOT, create=True))
+    for module in _modules():
+        for cls in getattr(module, "CLASSES", ()):
+            bpy.utils.register_class(cls)
+        if hasattr(module, "register"):
+            module.register()
+
+
+def unregister() -> None:
+    for module in reversed(_modules()):
+        if hasattr(module, "unregister"):
+            module.unregister()
+        for cls in reversed(getattr(module, "CLASSES", ())):
+            bpy.utils.unregister_class(cls)

@@ -1,0 +1,1 @@
+"""The arithmetic: numpy, scipy and numba, in metres and radians. Never imports Blender."""

@@ -1,0 +1,1 @@
+"""The body: shape space, skinning and its inverse, and the tape."""

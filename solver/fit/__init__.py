@@ -1,0 +1,1 @@
+"""A scan or a depth frame to the body underneath."""

@@ -1,0 +1,1 @@
+"""Files to the solver's types, and back."""

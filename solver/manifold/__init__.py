@@ -1,0 +1,1 @@
+"""The Multi-Resolution Manifold Forest. Knows nothing of bodies."""

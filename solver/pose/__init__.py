@@ -1,0 +1,1 @@
+"""Clicks on a photo to ranked 3D poses."""

@@ -1,0 +1,51 @@
+"""Rotations on arrays of any leading shape. scipy loads on first use, as enabling the add-on must be quick."""
+
+import numpy as np
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Zero stays zero."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def rotate(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return (matrices @ vectors[..., None])[..., 0]
+
+
+def inverse(matrices: np.ndarray) -> np.ndarray:
+    return matrices.swapaxes(-1, -2)
+
+
+def to_matrices(vectors: np.ndarray) -> np.ndarray:
+    """(..., 3) rotation vectors to (..., 3, 3)."""
+    from scipy.spatial.transform import Rotation
+
+    return Rotation.from_rotvec(np.array(vectors, float).reshape(-1, 3)).as_matrix().reshape(*np.shape(vectors), 3)
+
+
+def to_vectors(matrices: np.ndarray) -> np.ndarray:
+    """(..., 3, 3) to (..., 3) rotation vectors."""
+    from scipy.spatial.transform import Rotation
+
+    return Rotation.from_matrix(np.array(matrices, float).reshape(-1, 3, 3)).as_rotvec().reshape(matrices.shape[:-1])
+
+
+def frame(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Right-handed axes, as columns: along `first`, towards `second`, and across both."""
+    x = unit(first)
+    z = unit(np.cross(x, second))
+    return np.stack(np.broadcast_arrays(x, np.cross(z, x), z), axis=-1)
+
+
+def shortest_arc(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """The least rotation that turns the direction `start` into `end`."""
+    start, end = np.broadcast_arrays(unit(start), unit(end))
+    halfway = start + end
+    # Opposite directions have no halfway one, and any perpendicular serves.
+    opposite = np.linalg.norm(halfway, axis=-1, keepdims=True) < 1e-6
+    halfway = unit(np.where(opposite, np.cross(start, np.eye(3)[np.abs(start).argmin(-1)]), halfway))
+    return _reflection(halfway) @ _reflection(start)
+
+
+def _reflection(normal: np.ndarray) -> np.ndarray:
+    return np.eye(3) - 2 * normal[..., :, None] * normal[..., None, :]

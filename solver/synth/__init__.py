@@ -1,0 +1,1 @@
+"""Synthetic depth data: sampling, rasterising and shards."""
