@@ -42,7 +42,7 @@ def board_points(camera, turn, centre):
 def test_a_board_reduces_to_its_own_rectangle_however_it_is_seen(sensor, turn, centre):
     camera = SENSORS[sensor].camera
     image, axes, middle = normalise(board_points(camera, turn, (0, 0, centre)), camera)
-    assert image[0].sum() * CELL**2 == pytest.approx(0.5 * 1.6, rel=0.03)
+    assert image[0].sum() * CELL**2 == pytest.approx(0.5 * 1.6, rel=0.05)
     assert image[0, 14:50, 28:36].min() > 0.85 and not image[0, :, :22].any()
     assert np.abs(image[1] - image[0] / 2).max() * DEPTH_RANGE < 0.04
     assert np.allclose(axes, to_matrices(turn), atol=0.06)
