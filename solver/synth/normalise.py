@@ -23,8 +23,8 @@ UP = (0.0, -1.0, 0.0)
 
 # Someone seen from the side is about as deep as wide, and someone crouching as wide as tall. These variances, in
 # square metres, settle such ties: the image faces the camera, and its long axis is upright.
-_ACROSS_THE_VIEW = 0.2**2
-_ALONG_UP = 0.15**2
+_ACROSS_THE_VIEW = 0.15**2
+_ALONG_UP = 0.1**2
 
 
 class Normalised(NamedTuple):
@@ -107,20 +107,20 @@ def _principal_axes(points: np.ndarray, up: np.ndarray, axes: np.ndarray, centre
     centre[0], centre[1], centre[2] = sx / total, sy / total, sz / total
     moments = ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz))
     range_squared = centre[0] ** 2 + centre[1] ** 2 + centre[2] ** 2
-    spread = np.empty((3, 3))
+    tall, wide = np.empty((3, 3)), np.empty((3, 3))
     for i in range(3):
         for j in range(3):
-            across = (i == j) - centre[i] * centre[j] / range_squared
-            spread[i, j] = moments[i][j] / total - centre[i] * centre[j] + _ACROSS_THE_VIEW * across
-            spread[i, j] += _ALONG_UP * up[i] * up[j]
+            spread = moments[i][j] / total - centre[i] * centre[j]
+            tall[i, j] = spread + _ALONG_UP * up[i] * up[j]
+            wide[i, j] = spread + _ACROSS_THE_VIEW * ((i == j) - centre[i] * centre[j] / range_squared)
 
     # Orthogonal iteration from "down" and "right" keeps their signs, and compiles in a fraction of LAPACK's time.
     ax, ay, az = -up[0], -up[1], -up[2]
     bx, by, bz = ay * centre[2] - az * centre[1], az * centre[0] - ax * centre[2], ax * centre[1] - ay * centre[0]
     bx += 1e-9
     for _ in range(40):
-        ax, ay, az = _unit_product(spread, ax, ay, az, 0.0, 0.0, 0.0)
-        bx, by, bz = _unit_product(spread, bx, by, bz, ax, ay, az)
+        ax, ay, az = _unit_product(tall, ax, ay, az, 0.0, 0.0, 0.0)
+        bx, by, bz = _unit_product(wide, bx, by, bz, ax, ay, az)
     cx, cy, cz = by * az - bz * ay, bz * ax - bx * az, bx * ay - by * ax
     away = 1.0 if cx * centre[0] + cy * centre[1] + cz * centre[2] >= 0 else -1.0
     axes[0, 0], axes[1, 0], axes[2, 0] = away * bx, away * by, away * bz
