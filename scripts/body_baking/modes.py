@@ -1,0 +1,99 @@
+"""A wide shape space, with a rough prior for each sex: MakeHuman's targets, and smooth modes for what they lack."""
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from layfigure.solver.body.components import area_normals, inner_products, principal_axes, standardise
+from layfigure.solver.body.mesh import BodyMesh
+from layfigure.solver.body.model import BodyModel
+from layfigure.solver.body.population import SEXES, Mixture
+from layfigure.solver.rotations import unit
+
+from .fat import fat_modes
+from .makehuman import SKIN, MakeHuman
+from .surface import smoother, spread
+from .targets import Targets
+
+_SYMMETRIC, _LOPSIDED = 300, 40
+_FLIP = np.float32((-1, 1, 1))
+
+
+def wide_model(source: MakeHuman, mesh: BodyMesh, targets: Targets) -> BodyModel:
+    """Its populations are "makehuman", and "stretched", which also puts on and loses weight without bound."""
+    normals = unit(smoother(mesh.reference, mesh.quads, 0.015)(unit(area_normals(mesh, mesh.reference))))
+    fat, gains = fat_modes(mesh, targets, normals)
+    swellings = [_bumps(mesh, radius, height)[..., None] * normals for radius, height in ((0.03, 0.002), (0.07, 0.003))]
+    shifts = [_bumps(mesh, 0.12, 0.003)[..., None] * axis for axis in np.eye(3)]
+    bumps = np.concatenate([*swellings, *shifts], dtype=np.float32)
+    twins = bumps[:, mesh.mirror] * _FLIP
+    free = np.concatenate([targets.local[:, :SKIN], bumps + twins, [0.03 * mesh.reference]], dtype=np.float32)
+    changes = standardise(mesh, np.concatenate([targets.macro[:, :SKIN], fat, free], dtype=np.float32))
+
+    centre = np.concatenate(list(targets.blends.values())).mean(0)
+    means, covariances = [], []
+    for sex in SEXES:
+        means.append(np.pad(targets.blends[sex].mean(0) - centre, (0, len(fat) + len(free))))
+        covariances.append(block_diag(np.cov(targets.blends[sex].T), gains[sex], np.eye(len(free))))
+    variances, axes = np.linalg.eigh(np.mean(covariances, axis=0) + np.outer(means[0], means[0]))
+    kept = variances > 1e-8
+    root, inverse_root = axes[:, kept] * np.sqrt(variances[kept]), (axes[:, kept] / np.sqrt(variances[kept])).T
+    _, axes = principal_axes(root.T @ inner_products(mesh, changes) @ root, _SYMMETRIC)
+    symmetric, encode = np.tensordot((root @ axes).T.astype(np.float32), changes, 1), axes.T @ inverse_root
+
+    broad = slice(len(swellings[0]), None)
+    lopsided = standardise(mesh, np.concatenate([targets.lopsided[:, :SKIN], 0.35 * (bumps - twins)[broad]]))
+    _, axes = principal_axes(inner_products(mesh, lopsided), _LOPSIDED)
+    basis = np.concatenate([symmetric, np.tensordot(axes.T.astype(np.float32), lopsided, 1)])
+    parity = np.repeat(np.int8((1, -1)), (_SYMMETRIC, _LOPSIDED))
+    basis = (basis + basis[:, mesh.mirror] * _FLIP * parity[:, None, None]) / 2
+
+    populations = {}
+    for sex, mean, covariance in zip(SEXES, means, covariances, strict=True):
+        for name, fatness in (("makehuman", 0.2), ("stretched", 1.0)):
+            scaled = encode * np.repeat((1, fatness, 1), (len(centre), len(fat), len(free)))
+            factor = np.linalg.cholesky(block_diag(scaled @ covariance @ scaled.T, np.eye(_LOPSIDED)))
+            populations[name, sex] = Mixture(np.ones(1), np.pad(encode @ mean, (0, _LOPSIDED))[None], factor[None])
+    return BodyModel.on(mesh, mesh.reference, basis, parity, populations)
+
+
+def _bumps(mesh: BodyMesh, radius: float, height: float) -> np.ndarray:
+    """(n, V) smooth bumps over the left side, whose random sum has a standard deviation of about `height`."""
+    rigid = mesh.part_mask("head", "hand", "foot")
+    centres = spread(mesh.reference, np.flatnonzero(~rigid & (mesh.reference[:, 0] > 0.01)), 1.2 * radius)
+    impulses = np.zeros((len(rigid), len(centres)))
+    impulses[centres, np.arange(len(centres))] = 1
+    bumps = smoother(mesh.reference, mesh.quads, radius)(impulses).T
+    bumps /= bumps.max(1, keepdims=True)
+    # Fingers, toes and the face are too fine to swell. Thin limbs swell less than the trunk.
+    freedom = np.where(mesh.part_mask("forearm", "shin", "upper_arm", "neck"), 0.6, 1.0) * ~rigid
+    freedom = smoother(mesh.reference, mesh.quads, 0.025)(freedom)
+    return bumps * freedom * height / np.sqrt(np.median((bumps**2).sum(0)[centres]))
+
+
+def principal_model(wide: BodyModel, shares: dict[str, float], size: int) -> BodyModel:
+    """The `size` components that best describe a blend of the populations, centred on the general one."""
+    centre = wide.prior().mean
+    moments = sum(
+        share * (prior.covariance + np.outer(prior.mean - centre, prior.mean - centre))
+        for name, share in shares.items()
+        for prior in [wide.prior(population=name)]
+    )
+    products = inner_products(wide, wide.basis)
+    variances, decoders, encoders, parity = [], [], [], []
+    for sign in (1, -1):
+        pick = np.eye(wide.size)[:, wide.parity == sign]
+        root = np.linalg.cholesky(pick.T @ moments @ pick)
+        values, axes = principal_axes(root.T @ pick.T @ products @ pick @ root, size)
+        variances += list(values)
+        decoders += list((pick @ root @ axes).T)
+        encoders += list(axes.T @ np.linalg.inv(root) @ pick.T)
+        parity += [sign] * len(values)
+    order = np.argsort(variances)[::-1][:size]
+    decode, encode = np.array(decoders, np.float32)[order], np.array(encoders)[order]
+    populations = {}
+    for key, mixture in wide.populations.items():
+        factors = encode @ mixture.factors
+        factors = np.linalg.cholesky(factors @ factors.swapaxes(1, 2))
+        populations[key] = Mixture(mixture.weights, (mixture.means - centre) @ encode.T, factors)
+    basis = np.tensordot(decode, wide.basis, 1)
+    return BodyModel.on(wide, wide.vertices(centre), basis, np.int8(parity)[order], populations)

@@ -1,0 +1,72 @@
+"""From differences between bodies to the components of a shape space."""
+
+import numpy as np
+
+from .. import skeleton
+from ..rotations import unit
+from .mesh import BodyMesh
+
+_MINOR_PARTS = ("head", "hand", "foot")
+_MINOR_WEIGHT = 0.3
+# Skin that slides along the surface changes the shape far less than skin that moves off it.
+_SLIDING_WEIGHT = 0.3
+
+
+def area_normals(mesh: BodyMesh, vertices: np.ndarray) -> np.ndarray:
+    """(V, 3) outward normals, each as long as its vertex's share of the area."""
+    a, b, c, d = vertices[mesh.quads.T]
+    shares = np.repeat(np.cross(c - a, d - b).T / 8, 4, axis=1)
+    return np.stack([np.bincount(mesh.quads.ravel(), share, len(vertices)) for share in shares], axis=-1)
+
+
+def standardise(mesh: BodyMesh, changes: np.ndarray) -> np.ndarray:
+    """(n, V, 3) changes to the reference body, less whatever swings a limb, or moves the body off its spot."""
+    points = mesh.points_of(mesh.reference)
+    soles = mesh.reference[:, 1] < 0.004
+    bones, motions = [], [np.broadcast_to(axis, mesh.reference.shape) for axis in np.eye(3)]
+    for root, hinge, end in skeleton.LIMBS:
+        for joint, child in ((root, hinge), (hinge, end)):
+            # The limb below the bone is carried along without turning.
+            carried = mesh.dense_weights[:, _descendants(child)].sum(1, keepdims=True)
+            bone = points[child] - points[joint]
+            lever = mesh.dense_weights[:, [joint]] * (mesh.reference - points[joint]) + carried * bone
+            for across in np.linalg.svd(bone[None])[2][1:]:
+                bones.append((joint, child, across))
+                motions.append(np.cross(across, lever))
+
+    def strays(fields: np.ndarray) -> np.ndarray:
+        moved = mesh.points_of(fields)
+        swings = [(moved[:, child] - moved[:, joint]) @ across for joint, child, across in bones]
+        return np.stack([moved[:, 0, 0], fields[:, soles, 1].mean(1), moved[:, 0, 2], *swings], axis=1)
+
+    remedies = np.array(motions, changes.dtype)
+    amounts = strays(changes) @ np.linalg.inv(strays(remedies))
+    return changes - np.tensordot(amounts.astype(changes.dtype), remedies, 1)
+
+
+def _descendants(joint: int) -> list[int]:
+    family = [joint]
+    for other, parent in enumerate(skeleton.PARENTS):
+        if parent in family:
+            family.append(other)
+    return family
+
+
+def inner_products(mesh: BodyMesh, changes: np.ndarray) -> np.ndarray:
+    """(n, n) for (n, V, 3) changes, in square metres: a mean over the skin that stresses the trunk and limbs."""
+    normals = area_normals(mesh, mesh.reference)
+    weights = np.linalg.norm(normals, axis=1) * np.where(mesh.part_mask(*_MINOR_PARTS), _MINOR_WEIGHT**2, 1)
+    weights[mesh.hidden] = 0
+    normals = unit(normals).astype(changes.dtype)
+    seen = np.einsum("nvc,vc->nv", changes, normals * (1 - _SLIDING_WEIGHT))[..., None] * normals
+    seen += _SLIDING_WEIGHT * changes
+    seen *= np.sqrt(weights / weights.sum()).astype(changes.dtype)[:, None]
+    seen = seen.reshape(len(changes), -1)
+    return (seen @ seen.T).astype(float)
+
+
+def principal_axes(products: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` greatest variances, and (n, count) unit combinations of the changes that have them."""
+    variances, axes = np.linalg.eigh(products)
+    variances, axes = variances[::-1][:count], axes[:, ::-1][:, :count]
+    return variances, axes * np.sign(axes[np.abs(axes).argmax(0), np.arange(axes.shape[1])])

@@ -1,0 +1,50 @@
+"""Distributions of shapes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+SEXES = ("female", "male")
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    mean: np.ndarray
+    covariance: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Gaussians for bands of body mass. One Gaussian would make thin people as extreme as heavy ones."""
+
+    weights: np.ndarray
+    """(n,), summing to 1."""
+    means: np.ndarray
+    """(n, K)."""
+    factors: np.ndarray
+    """(n, K, K): a covariance is `factor @ factor.T`."""
+
+    @classmethod
+    def pooled(cls, mixtures: Sequence["Mixture"]) -> "Mixture":
+        """Equal shares of each."""
+        return cls(
+            np.concatenate([mixture.weights / len(mixtures) for mixture in mixtures]),
+            np.concatenate([mixture.means for mixture in mixtures]),
+            np.concatenate([mixture.factors for mixture in mixtures]),
+        )
+
+    @cached_property
+    def gaussian(self) -> Gaussian:
+        """With the same mean and covariance."""
+        mean = self.weights @ self.means
+        spread = np.concatenate([self.factors, (self.means - mean)[..., None]], axis=-1)
+        return Gaussian(mean, np.tensordot(self.weights, spread @ spread.swapaxes(1, 2), 1))
+
+    def sample(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        bands = rng.choice(len(self.weights), count, p=self.weights)
+        shapes = rng.standard_normal((count, self.means.shape[1]))
+        for band in np.unique(bands):
+            shapes[bands == band] = self.means[band] + shapes[bands == band] @ self.factors[band].T
+        return shapes
