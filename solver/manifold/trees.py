@@ -1,0 +1,259 @@
+"""Grows the trees (Perbet et al. 2014, section 2.1) and averages vectors over their nodes.
+
+One pass over the samples for each level of each tree would wait on memory nearly all the time. A split needs only a
+random subset of its node, so the upper levels of each tree, its crown, are grown on a random pilot. One pass then sends
+every sample through all the crowns together, and each crown leaf, which now fits in the cache, is grown to the end.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..kernels import in_threads, kernel
+from .machine import draw, empty_rows, prefetch
+
+SUBSET = 32
+"""How many of a node's samples choose its split."""
+_PILOT_SHARE = 32
+_CHUNK = 16384
+_GROUP = 64
+_AHEAD = 24
+# The columns of a table of nodes. A node's samples are order[start:end]; its split runs from anchor to partner.
+_START, _END, _LEVEL, _CHILD, _ANCHOR, _PARTNER = range(6)
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Nodes are numbered breadth first across all trees: by level, then tree, then from left to right."""
+
+    order: np.ndarray
+    """(trees * n,) sample numbers, tree after tree. A node's are `order[start:start + count]`."""
+    starts: np.ndarray
+    counts: np.ndarray
+    levels: np.ndarray
+    children: np.ndarray
+    """The first of two consecutive children, or -1 for a leaf."""
+    roots: int
+
+    def of_tree(self, tree: int) -> np.ndarray:
+        return np.flatnonzero(self.starts // self.counts[0] == tree)
+
+
+def grow_trees(samples: np.ndarray, trees: int, depth: int, leaf_size: int, seed: int, threads: int | None) -> Trees:
+    count = len(samples)
+    generators = np.random.default_rng(seed).spawn(trees)
+    crowns = in_threads(lambda generator: _Crown(samples, depth, leaf_size, generator), generators, threads)
+    # Each row holds the samples' crown leaves at first, and then their order.
+    order = np.empty((trees, count), np.int32)
+
+    def route(start: int) -> None:
+        for crown, row in zip(crowns, order, strict=True):
+            crown.route(samples[start : start + _CHUNK], row[start : start + _CHUNK])
+
+    def finish(tree: int) -> np.ndarray:
+        upper = crowns[tree].sort(order[tree])
+        is_split = upper[:, _CHILD] >= 0
+        lower, _ = _grow(samples, order[tree], upper[~is_split], depth, leaf_size, generators[tree])
+        return np.concatenate([upper[is_split], lower])[:, :_ANCHOR].copy()
+
+    in_threads(route, range(0, count, _CHUNK), threads)
+    tables = in_threads(finish, range(trees), threads)
+    nodes = np.concatenate(tables)
+    starts = nodes[:, _START] + np.repeat(np.arange(trees, dtype=np.int64) * count, [len(table) for table in tables])
+    breadth_first = np.argsort(nodes[:, _LEVEL].astype(np.int64) * order.size + starts)
+    first, end, levels, child = np.take(nodes, breadth_first, axis=0).T
+    children = np.where(child >= 0, trees - 2 + 2 * np.cumsum(child >= 0), -1).astype(np.int32)
+    return Trees(order.reshape(-1), starts[breadth_first], end - first, levels.copy(), children, trees)
+
+
+def average(vectors: np.ndarray, trees: Trees, threads: int | None) -> np.ndarray:
+    """(nodes, width) means of `vectors` (n, width), in their own type."""
+    means = empty_rows(len(trees.counts), vectors)
+    if means.size:
+        layout = trees.order, trees.starts, trees.counts, trees.children
+        in_threads(lambda tree: _average(vectors, *layout, trees.of_tree(tree), means), range(trees.roots), threads)
+    return means
+
+
+class _Crown:
+    def __init__(self, samples: np.ndarray, depth: int, leaf_size: int, generator: np.random.Generator) -> None:
+        pilot = generator.choice(len(samples), -(-len(samples) // _PILOT_SHARE), replace=False).astype(np.int32)
+        root = np.array([[0, len(pilot), 0, -1, 0, 0]], np.int32)
+        self.nodes, self.thresholds = _grow(samples, pilot, root, depth, max(leaf_size, 2 * SUBSET), generator)
+        self.anchors, self.normals = empty_rows(len(self.nodes), samples), empty_rows(len(self.nodes), samples)
+        self.anchors[:] = samples[self.nodes[:, _ANCHOR]]
+        self.normals[:] = samples[self.nodes[:, _PARTNER]] - self.anchors
+        self.children = self.nodes[:, _CHILD].copy()
+
+    def route(self, samples: np.ndarray, reached: np.ndarray) -> None:
+        _route(samples, self.children, self.anchors, self.normals, self.thresholds, reached)
+
+    def sort(self, reached: np.ndarray) -> np.ndarray:
+        """Replace each sample's leaf by the samples in order of leaf, and give the nodes as ranges of that order."""
+        borders = np.unique(self.nodes[:, [_START, _END]])
+        first, last = np.searchsorted(borders, self.nodes[:, [_START, _END]]).T
+        # numpy sorts narrow integers by radix.
+        ranks = first.astype(np.min_scalar_type(len(borders)))[reached]
+        reached[:] = np.argsort(ranks, kind="stable")
+        offsets = np.append(0, np.cumsum(np.bincount(ranks)))
+        return np.column_stack([offsets[first], offsets[last], self.nodes[:, _LEVEL:]]).astype(np.int32)
+
+
+def _grow(
+    samples: np.ndarray, order: np.ndarray, tops: np.ndarray, depth: int, leaf_size: int, generator: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes and thresholds of the subtrees under `tops`, these included. Rearranges `order` to match."""
+    capacity = min(2 * len(order), 2 ** (depth + 1))
+    nodes, thresholds = np.zeros((capacity, 6), np.int32), np.zeros(capacity, samples.dtype)
+    largest = int((tops[:, _END] - tops[:, _START]).max())
+    rows = empty_rows(largest + 1, samples)
+    scratch = rows, np.empty(largest, samples.dtype), np.empty((4, largest), np.uint32)
+    state = generator.integers(2**64, dtype=np.uint64)
+    used = _grow_subtrees(samples, order, tops, depth, leaf_size, state, nodes, thresholds, *scratch)
+    return nodes[:used], thresholds[:used]
+
+
+@kernel
+def _grow_subtrees(
+    samples: np.ndarray,
+    order: np.ndarray,
+    tops: np.ndarray,
+    depth: int,
+    leaf_size: int,
+    state: np.uint64,
+    nodes: np.ndarray,
+    thresholds: np.ndarray,
+    rows: np.ndarray,
+    heights: np.ndarray,
+    indices: np.ndarray,
+) -> int:
+    members, places, below, spare = indices[0], indices[1], indices[2], indices[3]
+    width, normal = samples.shape[1], len(rows) - 1
+    zero = thresholds.dtype.type(0)
+    node = used = 0
+    for top in range(len(tops)):
+        base, size = tops[top, _START], tops[top, _END] - tops[top, _START]
+        for at in range(size):
+            prefetch(samples, order[base + min(at + _AHEAD, size - 1)])
+            members[at], places[at] = order[base + at], at
+            sample = members[at]
+            for axis in range(width):
+                rows[at, axis] = samples[sample, axis]
+        for column in range(_CHILD):
+            nodes[used, column] = tops[top, column]
+        node, used = used - 1, used + 1
+        while node + 1 < used:
+            node += 1
+            start, end, level = nodes[node, _START] - base, nodes[node, _END] - base, nodes[node, _LEVEL]
+            nodes[node, _CHILD] = -1
+            if level >= depth or end - start <= leaf_size:
+                continue
+
+            # Draw the subset to the front. It grows past its size only while it holds nothing but duplicates.
+            drawn, partner, farthest = start, 0, zero
+            while drawn < end and (drawn < start + SUBSET or farthest == 0):
+                state, pick = draw(state, end - drawn)
+                place = places[drawn + pick]
+                places[drawn + pick], places[drawn] = places[drawn], place
+                anchor, distance = places[start], zero
+                for axis in range(width):
+                    step = rows[place, axis] - rows[anchor, axis]
+                    distance += step * step
+                if distance > farthest:
+                    partner, farthest = place, distance
+                drawn += 1
+            if farthest == 0:
+                continue
+
+            # Heights are taken from the anchor, so that rounding cannot put it on its partner's side.
+            anchor = places[start]
+            for axis in range(width):
+                rows[normal, axis] = rows[partner, axis] - rows[anchor, axis]
+            for at in range(start, end):
+                place, height = places[at], zero
+                for axis in range(width):
+                    height += (rows[place, axis] - rows[anchor, axis]) * rows[normal, axis]
+                heights[at] = height
+            lowest = zero
+            for at in range(start, drawn):
+                lowest = min(lowest, heights[at])
+            thresholds[node] = max(0, (lowest + farthest) / 2)
+
+            middle, above = 0, 0
+            for at in range(start, end):
+                below[middle] = spare[above] = places[at]
+                is_above = heights[at] > thresholds[node]
+                above += is_above
+                middle += 1 - is_above
+            for at in range(middle):
+                places[start + at] = below[at]
+            middle += start
+            for at in range(above):
+                places[middle + at] = spare[at]
+            nodes[node, _CHILD], nodes[node, _ANCHOR], nodes[node, _PARTNER] = used, members[anchor], members[partner]
+            nodes[used, _START], nodes[used + 1, _END] = base + start, base + end
+            nodes[used, _END] = nodes[used + 1, _START] = base + middle
+            nodes[used, _LEVEL] = nodes[used + 1, _LEVEL] = level + 1
+            used += 2
+        for at in range(size):
+            order[base + at] = members[places[at]]
+    return used
+
+
+@kernel
+def _route(
+    samples: np.ndarray,
+    children: np.ndarray,
+    anchors: np.ndarray,
+    normals: np.ndarray,
+    thresholds: np.ndarray,
+    reached: np.ndarray,
+) -> None:
+    # A group goes down level by level: one sample's steps wait on each other, but different samples' overlap.
+    moving = np.empty(_GROUP, np.uint32)
+    for first in range(0, len(samples), _GROUP):
+        size = min(_GROUP, len(samples) - first)
+        for at in range(size):
+            moving[at], reached[first + at] = first + at, 0
+        while size and children[0] >= 0:
+            for at in range(size):
+                sample = moving[at]
+                node, height = np.uint32(reached[sample]), thresholds.dtype.type(0)
+                for axis in range(samples.shape[1]):
+                    height += (samples[sample, axis] - anchors[node, axis]) * normals[node, axis]
+                reached[sample] = children[node] + (height > thresholds[node])
+            waiting, size = size, 0
+            for at in range(waiting):
+                moving[size] = sample = moving[at]
+                size += children[np.uint32(reached[sample])] >= 0
+
+
+@kernel
+def _average(
+    vectors: np.ndarray,
+    order: np.ndarray,
+    starts: np.ndarray,
+    counts: np.ndarray,
+    children: np.ndarray,
+    nodes: np.ndarray,
+    means: np.ndarray,
+) -> None:
+    width = vectors.shape[1]
+    total = np.empty(width)
+    for index in range(len(nodes) - 1, -1, -1):
+        node = nodes[index]
+        child = children[node]
+        if child >= 0:
+            share = counts[child + 1] / counts[node]
+            for axis in range(width):
+                means[node, axis] = means[child, axis] + share * (means[child + 1, axis] - means[child, axis])
+            continue
+        for axis in range(width):
+            total[axis] = 0
+        for at in range(starts[node] + counts[node] - 1, starts[node] - 1, -1):
+            prefetch(vectors, order[max(at - _AHEAD, 0)])
+            sample = order[at]
+            for axis in range(width):
+                total[axis] += vectors[sample, axis]
+        for axis in range(width):
+            means[node, axis] = total[axis] / counts[node]
