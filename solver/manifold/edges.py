@@ -12,6 +12,7 @@ from .machine import prefetch
 from .trees import Trees
 
 _AHEAD = 16
+_BISECTIONS = 10
 
 
 def leaves_of_samples(trees: Trees, threads: int | None) -> np.ndarray:
@@ -41,7 +42,7 @@ def link(trees: Trees, parents: np.ndarray, held: np.ndarray, cap: int, threads:
     def link_tree(tree: int) -> None:
         layout = trees.order, trees.starts, trees.counts, trees.children, parents, level_starts
         scratch = np.zeros(len(parents), np.int32), np.empty((3, room), np.uint32), np.empty_like(level_starts)
-        _link(tree, *layout, held, *scratch, np.empty(cap, np.int32), neighbours)
+        _link(tree, *layout, held, *scratch, np.empty(cap, np.float32), neighbours)
 
     in_threads(link_tree, range(trees.roots), threads)
     return neighbours
@@ -67,6 +68,7 @@ def _link(
     # The long loops have no branches, which would be guessed wrong half the time, and index without a sign.
     others, shared, chosen = stack[0], stack[1], stack[2]
     cap = neighbours.shape[1]
+    sizes, strengths = np.empty(len(others), np.float32), np.empty(len(others), np.float32)
     node, level, top, descending = tree, 0, np.uint64(0), True
     while True:
         if descending:
@@ -93,30 +95,38 @@ def _link(
                 seen = tally[other]
                 tally[other] = seen + shared[entry]
                 top += np.uint64(seen == 0)
-        for entry in range(base, top):
-            other = others[entry]
-            shared[entry], tally[other] = tally[other], 0
+        size = top - base
+        for index in range(size):
+            other = others[base + index]
+            shared[base + index], tally[other], sizes[index] = tally[other], 0, counts[other]
+        for index in range(size):
+            both = np.float32(shared[base + index])
+            strengths[index] = both / (np.float32(counts[node]) + sizes[index] - both)
 
-        # Bisect for the overlap that `cap` others reach, and sort only those.
-        floor, ceiling = 1, counts[node]
-        while floor < ceiling:
-            trial, reached = np.uint32((floor + ceiling + 1) // 2), np.uint32(0)
-            for entry in range(base, top):
-                reached = np.uint32(reached + (shared[entry] >= trial))
-            floor, ceiling = (trial, ceiling) if reached >= cap else (floor, trial - 1)
-        size = np.uint64(0)
-        for entry in range(base, top):
-            chosen[size] = entry
-            size += np.uint64(shared[entry] >= floor)
+        # Bisect for a strength that few more than `cap` reach, and sort only those.
+        floor, ceiling, above = np.float32(0), np.float32(1), np.int32(size)
+        for _ in range(_BISECTIONS):
+            if above <= cap + 2:
+                break
+            trial, reached = np.float32(0.5) * (floor + ceiling), np.int32(0)
+            for index in range(size):
+                reached = np.int32(reached + (strengths[index] >= trial))
+            floor, ceiling, above = (trial, ceiling, reached) if reached >= cap else (floor, trial, above)
+        kept = np.uint64(0)
+        for index in range(size):
+            chosen[kept] = index
+            kept += np.uint64(strengths[index] >= floor)
+        for index in range(kept):
+            sizes[index] = strengths[chosen[index]]
         for slot in range(cap):
             neighbours[node, slot], strongest[slot] = -1, 0
-        for index in range(np.int64(size)):
-            overlap, slot = shared[chosen[index]], min(cap - 1, index)
+        for index in range(np.int64(kept)):
+            overlap, slot = sizes[index], min(cap - 1, index)
             if overlap > strongest[cap - 1]:
                 while slot > 0 and strongest[slot - 1] < overlap:
                     neighbours[node, slot], strongest[slot] = neighbours[node, slot - 1], strongest[slot - 1]
                     slot -= 1
-                neighbours[node, slot], strongest[slot] = others[chosen[index]], overlap
+                neighbours[node, slot], strongest[slot] = others[base + chosen[index]], overlap
 
         # A leaf's parent needs the list from the leaf's own stage: lift what lies deeper.
         if children[node] < 0:

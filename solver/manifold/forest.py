@@ -41,7 +41,7 @@ class ManifoldForest:
     other trees.
     """
 
-    def __init__(self, trees: int = 10, depth: int = 18, seed: int = 0, *, leaf_size: int = 1, edges: int = 32) -> None:
+    def __init__(self, trees: int = 10, depth: int = 18, seed: int = 0, *, leaf_size: int = 1, edges: int = 24) -> None:
         self.trees = whole_number("trees", trees, 1, 1000)
         self.depth = whole_number("depth", depth, 0, 1000)
         self.seed = whole_number("seed", seed, 0, 2**63 - 1)
@@ -95,7 +95,7 @@ class ManifoldForest:
         return np.flatnonzero(self.graph.children < 0)
 
     def minimize(
-        self, cost: Cost, budget: int = 500, horizontal: bool = True, *, data: Any = None, batch: int = 32
+        self, cost: Cost, budget: int = 500, horizontal: bool = True, *, data: Any = None, batch: int = 16
     ) -> Found:
         """Search for the leaves of least cost, evaluating at most `budget` node means.
 

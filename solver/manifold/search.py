@@ -24,7 +24,7 @@ from .machine import call, frozen, prefetch
 Cost = Callable[..., Any]
 """Either (k, D) points -> (k,) costs, or a numba function of one (D,) point and a 1-D array of data -> its cost."""
 
-_NEIGHBOURS_A_MOVE = 8
+_NEIGHBOURS_A_MOVE = 12
 # What the kernel keeps between batches: how many nodes are proposed, queued and in the heap; whether one is a leaf.
 _PROPOSED, _QUEUED, _WAITING, _HAS_LEAF = range(4)
 
@@ -62,7 +62,7 @@ def search(graph: Graph, trees: int, cost: Cost, data: Any, budget: int, horizon
     seen = np.zeros(4 << budget.bit_length(), np.int32)
     nodes = slots[0]
     layout = graph.means, graph.counts, graph.children, graph.neighbours
-    options = trees, graph.neighbours.shape[1] * bool(horizontal), 1 if address else batch, address, is_single, data
+    options = trees, graph.neighbours.shape[1] * bool(horizontal), batch, address, is_single, data
     while _advance(*layout, *options, state, slots, costs, seen):
         for start in range(state[_QUEUED], state[_PROPOSED], batch):
             part = slice(start, min(start + batch, state[_PROPOSED]))
@@ -200,6 +200,7 @@ def _advance(
                     seen[at], nodes[proposed] = other + 1, other
                     prefetch(means, other)
                     prefetch(children, other)
+                    prefetch(neighbours, other)
                     proposed += 1
 
         state[_PROPOSED], state[_QUEUED], state[_WAITING], state[_HAS_LEAF] = proposed, queued, waiting, has_leaf

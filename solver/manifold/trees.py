@@ -14,7 +14,7 @@ from .machine import draw, empty_rows, prefetch
 
 SUBSET = 32
 """How many of a node's samples choose its split."""
-_PILOT_SHARE = 32
+_PILOT_SHARE = 64
 _CHUNK = 16384
 _GROUP = 64
 _AHEAD = 24
