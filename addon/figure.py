@@ -12,6 +12,7 @@ from mathutils import Matrix
 
 from ..solver import skeleton
 from ..solver.body.model import BodyModel, load_body
+from ..solver.body.tailor import shape_for, sliders
 from ..solver.errors import InputError
 from ..solver.storage import check_version
 from .skin_weights import write_weights
@@ -35,7 +36,7 @@ def add_figure(
     """Add a figure at the 3D cursor, and return its armature. Without a `shape`, it meets the measurements (metres)."""
     model = model or load_body()
     if shape is None:
-        shape = model.prior(sex).mean
+        shape = shape_for(model, sex, stature=stature, chest=chest, waist=waist, hip=hip)
     armature = bpy.data.objects.new(name, bpy.data.armatures.new(name))
     armature.location = context.scene.cursor.location
     armature.show_in_front = True
@@ -100,7 +101,7 @@ def set_shape(
         _place_bones(armature.data, model.points(shape) @ to_blender, BODY_TO_BLENDER @ model.rest_orientations)
     vertices = model.vertices(shape)
     body.data.vertices.foreach_set("co", np.ravel(vertices @ to_blender).astype(np.float32))
-    for name, change in {"Basis": np.zeros(0)}.items():
+    for name, change in {"Basis": np.zeros(0), **sliders(model)}.items():
         keys = body.data.shape_keys
         key = (keys and keys.key_blocks.get(name)) or body.shape_key_add(name=name, from_mix=False)
         moved = vertices + np.tensordot(change, model.basis[: len(change)], 1)

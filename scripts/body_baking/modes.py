@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.linalg import block_diag
 
-from layfigure.solver.body.components import area_normals, inner_products, principal_axes, standardise
+from layfigure.solver.body.components import inner_products, principal_axes, standardise
 from layfigure.solver.body.mesh import BodyMesh
 from layfigure.solver.body.model import BodyModel
 from layfigure.solver.body.population import SEXES, Mixture
+from layfigure.solver.body.rulers import area_normals
 from layfigure.solver.rotations import unit
 
 from .fat import fat_modes
@@ -20,7 +21,7 @@ _FLIP = np.float32((-1, 1, 1))
 
 def wide_model(source: MakeHuman, mesh: BodyMesh, targets: Targets) -> BodyModel:
     """Its populations are "makehuman", and "stretched", which also puts on and loses weight without bound."""
-    normals = unit(smoother(mesh.reference, mesh.quads, 0.015)(unit(area_normals(mesh, mesh.reference))))
+    normals = unit(smoother(mesh.reference, mesh.quads, 0.015)(unit(area_normals(mesh.quads, mesh.reference))))
     fat, gains = fat_modes(mesh, targets, normals)
     swellings = [_bumps(mesh, radius, height)[..., None] * normals for radius, height in ((0.03, 0.002), (0.07, 0.003))]
     shifts = [_bumps(mesh, 0.12, 0.003)[..., None] * axis for axis in np.eye(3)]

@@ -5,18 +5,12 @@ import numpy as np
 from .. import skeleton
 from ..rotations import unit
 from .mesh import BodyMesh
+from .rulers import area_normals
 
 _MINOR_PARTS = ("head", "hand", "foot")
 _MINOR_WEIGHT = 0.3
 # Skin that slides along the surface changes the shape far less than skin that moves off it.
 _SLIDING_WEIGHT = 0.3
-
-
-def area_normals(mesh: BodyMesh, vertices: np.ndarray) -> np.ndarray:
-    """(V, 3) outward normals, each as long as its vertex's share of the area."""
-    a, b, c, d = vertices[mesh.quads.T]
-    shares = np.repeat(np.cross(c - a, d - b).T / 8, 4, axis=1)
-    return np.stack([np.bincount(mesh.quads.ravel(), share, len(vertices)) for share in shares], axis=-1)
 
 
 def standardise(mesh: BodyMesh, changes: np.ndarray) -> np.ndarray:
@@ -54,7 +48,7 @@ def _descendants(joint: int) -> list[int]:
 
 def inner_products(mesh: BodyMesh, changes: np.ndarray) -> np.ndarray:
     """(n, n) for (n, V, 3) changes, in square metres: a mean over the skin that stresses the trunk and limbs."""
-    normals = area_normals(mesh, mesh.reference)
+    normals = area_normals(mesh.quads, mesh.reference)
     weights = np.linalg.norm(normals, axis=1) * np.where(mesh.part_mask(*_MINOR_PARTS), _MINOR_WEIGHT**2, 1)
     weights[mesh.hidden] = 0
     normals = unit(normals).astype(changes.dtype)

@@ -43,7 +43,7 @@ def _skin_in_place(vertices: np.ndarray, joints: np.ndarray, weights: np.ndarray
 
 
 def sparse_weights(dense: np.ndarray, most: int = 4) -> tuple[np.ndarray, np.ndarray]:
-    """The `most` heaviest joints of each row of (n, J) weights, heaviest first, and their weights scaled to sum to 1."""
+    """The `most` heaviest joints of each row of (n, J) weights, heaviest first, and weights that sum to 1."""
     joints = np.argsort(-dense, axis=1, kind="stable")[:, :most]
     weights = np.take_along_axis(dense, joints, axis=1)
     return joints.astype(np.int32), (weights / np.maximum(weights.sum(1, keepdims=True), 1e-12)).astype(np.float32)
