@@ -255,10 +255,16 @@ def _other_joints(tree: Tree, limbs: np.ndarray, hints: dict[str, np.ndarray], d
     top = spine[-1] if spine else line[start]
     skull = [bone for bone in tree.descendants(top) if bone not in in_limbs and (at[bone] - shoulders) @ trunk > 0]
     if skull:
-        misfit = np.linalg.norm(at - shoulders - 0.27 * trunk, axis=1) / (0.08 * height)
-        on_parent = np.linalg.norm(at - at[tree.parents], axis=1) < 0.01 * height
-        misfit += 2 * ~deform + 2 * on_parent - 2 * _NAME_WEIGHT * hints["head"]
-        found["head"] = min(skull, key=lambda bone: misfit[bone] - 0.5 * min(len(tree.children[bone]), 3))
-        if neck := tree.between(top, found["head"]):
+        children = np.array([len(below) for below in tree.children[:-1]])
+        misfit = np.linalg.norm(at - shoulders - 0.3 * trunk, axis=1) / (0.08 * height)
+        misfit += 2 * ~deform - 2 * _NAME_WEIGHT * hints["head"] - 0.5 * np.minimum(children, 3)
+        # Where the toes have no end bones the head has none either, so a bone with one child is a neck.
+        if not children[found.get("left_ball", limbs[5, 0])]:
+            misfit += 1.7 * (children == 1)
+        head = min(skull, key=misfit.__getitem__)
+        while tree.parents[head] in skull and np.linalg.norm(at[head] - at[tree.parents[head]]) < 0.01 * height:
+            head = tree.parents[head]
+        found["head"] = head
+        if neck := tree.between(top, head):
             found["neck"] = neck[0]
     return found

@@ -1,0 +1,242 @@
+"""Any humanoid armature, as something that takes the solver's poses."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ..solver.errors import InputError
+from ..solver.humanoid import stick_length
+from ..solver.pose.result import Pose
+from ..solver.retarget import Motion
+from ..solver.rotations import shortest_arc, unit
+from ..solver.skeleton import JOINTS, LIMB_INDEX, LIMBS, MIRROR, offsets_of
+from .rig_controls import Control, find_controls
+from .rig_mapping import read_mapping
+from .rig_obstacles import check_arrival, check_posable
+from .rig_skin import SkinSample, sample_skin
+from .rig_writer import BoneWriter, rotation_channel
+from .space import BODY_TO_BLENDER
+
+_CHANNELS = {"location": 3, "rotation_quaternion": 4, "rotation_euler": 3, "rotation_axis_angle": 4}
+_UP = np.array([0.0, 0.0, 1.0])
+
+Snapshot = dict[str, np.ndarray]
+
+
+class Character:
+    """Holds references to Blender's data, so it must not outlive an undo step.
+
+    A `to_world` is a (4, 4) similarity from a pose's camera frame, in metres, to Blender's world.
+    """
+
+    def __init__(self, armature: bpy.types.Object) -> None:
+        check_posable(armature)
+        self.armature = armature
+        self._humanoid = read_mapping(armature)
+        self._rig = find_controls(armature, self._humanoid)
+        self._retarget = self._rig.retarget
+        names = armature.data.bones.keys()
+        self._names = [names[bone] for bone in self._retarget.bones]
+        bpy.context.view_layer.update()
+
+    @property
+    def controls(self) -> list[str]:
+        """The names of the bones that `apply` sets."""
+        return [control.name for control in self._rig.controls]
+
+    @cached_property
+    def proportions(self) -> np.ndarray:
+        """(22, 3) T-pose offsets in metres, at an adult's size. A pose solved for them lands on its clicks."""
+        offsets = self._retarget.offsets / self._humanoid.size
+        return offsets[MIRROR] * (-1, 1, 1) if self.armature.matrix_world.is_negative else offsets
+
+    @property
+    def offsets(self) -> np.ndarray:
+        """(22, 3) T-pose offsets in world units."""
+        return self.proportions * self._world_sticks() / stick_length(self._humanoid.positions) * self._humanoid.size
+
+    def scale_for(self, pose: Pose) -> float:
+        """World units for each metre of `pose`, at which the person is the character's size."""
+        return self._world_sticks() / stick_length(pose.positions)
+
+    def standing(self, pose: Pose) -> np.ndarray:
+        """The `to_world` that has the pose upright on the character's ground, where it rests and facing as it does."""
+        placement = self._placement()
+        rest = unit((placement[:3, :3] @ self._humanoid.frame).T).T
+        rest[:, 0] = np.cross(rest[:, 1], rest[:, 2])
+        level = shortest_arc(pose.up, _UP)
+        yaw = Matrix.Rotation(_heading(rest) - _heading(level @ pose.orientations[0]), 3, "Z")
+        to_world = np.eye(4)
+        to_world[:3, :3] = self.scale_for(pose) * np.array(yaw) @ level
+        pelvis = placement @ (*self._humanoid.frame @ self._humanoid.positions[0], 1)
+        to_world[:3, 3] = pelvis[:3] - to_world[:3, :3] @ pose.positions[0]
+        ground = (self._skin.points @ placement[2]).min() if rest[2, 1] > 0.7 else placement[2, 3]
+        to_world[2, 3] += ground - (self._skin.moved(self._motion(pose, to_world).bones) @ placement[2]).min()
+        return to_world
+
+    def apply(
+        self, pose: Pose, to_world: np.ndarray | None = None, *, only: Collection[str] | None = None, check: bool = True
+    ) -> None:
+        """Pose the bones, or `only` those named. The object does not move.
+
+        With `check`, a pose that the deforming bones do not reach is taken back, and the error names the obstacle.
+        """
+        controls, places = self._chosen(only)
+        held = {place: self._relative_motion(place) for place in range(len(self._names)) if place not in places}
+        motion = self._motion(pose, self.standing(pose) if to_world is None else to_world, held)
+        root, bones = self._root_motion(), self.armature.pose.bones
+        moved, planes = ([root @ Matrix(each) for each in group.tolist()] for group in (motion.bones, motion.planes))
+        targets = {
+            control.name: (
+                control,
+                moved[control.place]
+                if control.place is not None
+                else planes[control.plane]
+                if control.plane is not None
+                else None,
+            )
+            for control in controls
+        }
+        known = {
+            name: moved[place] @ bones[name].bone.matrix_local
+            for name, place in self._rig.results.items()
+            if name in bones
+        }
+        if self._rig.root:
+            known[self._rig.root] = bones[self._rig.root].matrix.copy()
+        before = self.snapshot() if check else {}
+        BoneWriter(self.armature, targets, known).write()
+        if check:
+            bpy.context.view_layer.update()
+            try:
+                check_arrival(self.armature, self._retarget, {place: moved[place] for place in places}, targets)
+            except InputError:
+                self.restore(before)
+                raise
+
+    def selected_bones(self) -> set[str]:
+        # Blender 5 moved the selection from the bone to the pose bone.
+        return {bone.name for bone in self.armature.pose.bones if getattr(bone, "select", None) or _selected(bone.bone)}
+
+    def joint_positions(self) -> np.ndarray:
+        """(22, 3) in the world, as last evaluated."""
+        bones, humanoid = self.armature.pose.bones, self._humanoid
+        motions = np.array([_current_motion(bones[name]) for name in self._names])[self._retarget.places]
+        rest = np.column_stack([humanoid.positions @ humanoid.frame.T, np.ones(len(JOINTS))])
+        joints = (np.array(self.armature.matrix_world) @ motions @ rest[:, :, None])[:, :3, 0]
+        return joints[MIRROR] if self.armature.matrix_world.is_negative else joints
+
+    def snapshot(self) -> Snapshot:
+        bones = self.armature.pose.bones
+        snapshot = {channel: np.empty(len(bones) * width, np.float32) for channel, width in _CHANNELS.items()}
+        for channel, values in snapshot.items():
+            bones.foreach_get(channel, values)
+        return snapshot
+
+    def restore(self, snapshot: Snapshot) -> None:
+        for channel, values in snapshot.items():
+            self.armature.pose.bones.foreach_set(channel, values)
+        self.armature.update_tag(refresh={"DATA"})
+        bpy.context.view_layer.update()
+
+    def insert_keys(self, frame: float | None = None, *, only: Collection[str] | None = None) -> None:
+        """Key the controls in the current action, at the scene's frame unless `frame` is given."""
+        when = {} if frame is None else {"frame": frame}
+        for control in self._chosen(only)[0]:
+            bone = self.armature.pose.bones[control.name]
+            for channel in (rotation_channel(bone), *(() if bone.bone.use_connect else ("location",))):
+                bone.keyframe_insert(channel, group=bone.name, **when)
+
+    def hold_pose(self) -> None:
+        """Keep an animated character in its present pose when the frame changes or the file is opened again."""
+        if self.armature.animation_data:
+            self.start_action()
+            self.insert_keys()
+
+    def start_action(self) -> None:
+        """Let later keys go to a new action. The present one is pushed down to an NLA track, unchanged."""
+        animation = self.armature.animation_data
+        if animation is None:
+            return
+        pose = self.snapshot()
+        animation.use_tweak_mode = False
+        for track in animation.nla_tracks:
+            track.is_solo = False
+        if action := animation.action:
+            track = animation.nla_tracks.new()
+            track.name = action.name
+            strip = track.strips.new(action.name, int(action.frame_range[0]), action)
+            if slot := getattr(animation, "action_slot", None):
+                strip.action_slot = slot
+            animation.action = None
+        animation.action_blend_type, animation.action_influence = "REPLACE", 1.0
+        animation.action_extrapolation = "HOLD"
+        bpy.context.view_layer.update()
+        self.restore(pose)
+
+    def _chosen(self, only: Collection[str] | None) -> tuple[list[Control], set[int]]:
+        """The controls to set, and the places that they move. One IK control stands for its whole limb."""
+        controls = self._rig.controls
+        if only is None:
+            return controls, set(range(len(self._names)))
+        limbs = {control.ik_limb for control in controls if control.name in only} - {None}
+        ranges = [self._retarget.places[list(LIMBS[limb])] for limb in limbs if limb is not None]
+        places = {place for root, _, end in ranges for place in range(root, end + 1)}
+        chosen = [each for each in controls if each.name in only or each.ik_limb in limbs or each.place in places]
+        if not chosen:
+            raise InputError(
+                f"No selected bone of {self.armature.name} poses the body. "
+                "Select some in Pose Mode, or turn off Only Selected."
+            )
+        return chosen, places | {control.place for control in chosen if control.place is not None}
+
+    def _motion(self, pose: Pose, to_world: np.ndarray, held: dict[int, np.ndarray] | None = None) -> Motion:
+        to_rig = np.linalg.solve(self._placement(), to_world)
+        positions = pose.positions[: len(JOINTS)] @ to_rig[:3, :3].T + to_rig[:3, 3]
+        left, _, right = np.linalg.svd(to_rig[:3, :3])
+        orientations = left @ right @ pose.orientations
+        if np.linalg.det(to_rig) < 0:
+            # On a mirrored object, the arm that looks like the left one is the rig's right.
+            positions, orientations = positions[MIRROR], orientations[MIRROR] * (-1, 1, 1)
+        offsets = offsets_of(pose.positions[: len(JOINTS)], pose.orientations) / stick_length(pose.positions)
+        own = self.proportions * self._humanoid.size / stick_length(self._humanoid.positions)
+        solved_for_this_rig = bool(np.abs(offsets - own)[LIMB_INDEX].max() < 1e-4)
+        return self._retarget.motion(orientations, positions, solved_for_this_rig, held or {})
+
+    def _relative_motion(self, place: int) -> np.ndarray:
+        """A bone's present motion relative to its carrier's."""
+        bones, above = self.armature.pose.bones, self._retarget.above[place]
+        carrier = _current_motion(bones[self._names[above]]) if place else self._root_motion()
+        location, rotation, _ = (carrier.inverted_safe() @ _current_motion(bones[self._names[place]])).decompose()
+        return np.array(Matrix.LocRotScale(location, rotation, None))
+
+    def _root_motion(self) -> Matrix:
+        return _current_motion(self.armature.pose.bones[self._rig.root]) if self._rig.root else Matrix()
+
+    def _placement(self) -> np.ndarray:
+        """(4, 4) from the rest pose to the world, through the root bone and the object."""
+        return np.array(self.armature.matrix_world @ self._root_motion())
+
+    def _world_sticks(self) -> float:
+        return stick_length(self._humanoid.positions @ (self._placement()[:3, :3] @ self._humanoid.frame).T)
+
+    @cached_property
+    def _skin(self) -> SkinSample:
+        return sample_skin(self.armature, self._retarget)
+
+
+def _current_motion(bone: bpy.types.PoseBone) -> Matrix:
+    return bone.matrix @ bone.bone.matrix_local.inverted_safe()
+
+
+def _selected(bone: bpy.types.Bone) -> bool:
+    return getattr(bone, "select", False)
+
+
+def _heading(axes: np.ndarray) -> float:
+    """The turn about the vertical that is nearest to a body's (3, 3) axes in the world. It suits any lean."""
+    turn = axes @ BODY_TO_BLENDER.T
+    return float(np.arctan2(turn[1, 0] - turn[0, 1], turn[0, 0] + turn[1, 1]))

@@ -1,0 +1,210 @@
+"""A pose of the one skeleton, as the motion of each bone of another rig.
+
+A bone's motion is the rigid transform that takes it from rest to the pose, in the rig's axes. It owes nothing to the
+bone's own axes, so roll and bones that do not point at their children make no difference.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .humanoid import HIPS, SHOULDERS, Humanoid, next_joint
+from .rotations import frame, inverse, rotate, shortest_arc, unit
+from .skeleton import HINGE_AXES, INDEX, JOINTS, LIMBS, PARENTS, offsets_of
+
+_ROOTS, _HINGES, _ENDS = np.array(LIMBS).T
+_SPINE = [INDEX[name] for name in ("lower_spine", "mid_spine", "chest")]
+_GIRDLE = [INDEX[name] for name in ("chest", "left_collar", "right_collar")]
+_TRUNK = [0, *_SPINE, *_GIRDLE[1:]]
+_BENDS_SMOOTHLY = [*_SPINE, INDEX["head"]]
+
+
+@dataclass(frozen=True)
+class Motion:
+    bones: np.ndarray
+    """(m, 4, 4) for each of `Retarget.bones`."""
+    planes: np.ndarray
+    """(4, 4, 4) for each of `LIMBS`, of the plane in which it bends, about its root. IK poles ride on it."""
+
+
+class Retarget:
+    """`hinged` are the indices into `LIMBS` of limbs that IK keeps in their rest plane. `busy` bones are left alone."""
+
+    def __init__(self, humanoid: Humanoid, hinged: Collection[int] = (), busy: Collection[int] = ()) -> None:
+        self.humanoid = humanoid
+        self.bones = [int(humanoid.bones[0])]
+        """The rig's bones that move, parents first: the joints' own, those between them, and forearm twist bones."""
+        self.above = [-1]
+        """For each of `bones`, the place in `bones` of the one that carries it."""
+        self.places = np.zeros(len(JOINTS), int)
+        """For each joint, the place in `bones` of its bone, or of the nearest one above."""
+        self._blends = [(0, 0, 0.0)]
+        for joint in range(1, len(JOINTS)):
+            self._add_joint(joint)
+        self._twists = [twist for arm in (0, 1) for twist in self._add_twist_bones(arm, busy)]
+        self._hinged = np.isin(np.arange(4), list(hinged))
+
+        self._rest = humanoid.tree.positions[self.bones]
+        self._steps = self._rest - self._rest[self.above]
+        self._lineage = np.eye(len(self.bones))
+        for place, above in enumerate(self.above[1:], 1):
+            self._lineage[place] += self._lineage[above]
+        self._to_t_pose = inverse(humanoid.frame @ humanoid.orientations)
+        root, hinge, end = self._rest[self.places[[_ROOTS, _HINGES, _ENDS]]]
+        self._limbs = np.stack([hinge - root, end - hinge])
+        nominal = rotate(inverse(self._to_t_pose[_ROOTS]), HINGE_AXES)
+        bend = np.cross(*unit(self._limbs))
+        self._rest_axes = np.where((self._hinged & (np.sum(bend * nominal, -1) > 1e-3))[:, None], bend, nominal)
+
+    def _add_joint(self, joint: int) -> None:
+        mapped, place = self.humanoid.bones, self.places[PARENTS[joint]]
+        if mapped[joint] >= 0:
+            parent = self._blends[place][0]
+            between = self.humanoid.tree.between(mapped[parent], mapped[joint])
+            between = [bone for bone in between if bone not in mapped and bone not in self.bones]
+            for count, bone in enumerate(between, 1):
+                place = self._add(bone, place, (parent, joint, (joint in _BENDS_SMOOTHLY) * count / (len(between) + 1)))
+            place = self._add(mapped[joint], place, (joint, joint, 0.0))
+        self.places[joint] = place
+
+    def _add(self, bone: int, above: int, blend: tuple[int, int, float]) -> int:
+        self.bones.append(int(bone))
+        self.above.append(above)
+        self._blends.append(blend)
+        return len(self.bones) - 1
+
+    def _add_twist_bones(self, arm: int, busy: Collection[int]) -> list[tuple[int, int, float]]:
+        """Each bone that starts on the forearm's axis: its place, the arm, and its share of the hand's twist."""
+        tree = self.humanoid.tree
+        elbow, wrist = self.humanoid.bones[[_HINGES[arm], _ENDS[arm]]]
+        axis = tree.positions[wrist] - tree.positions[elbow]
+        twists = []
+        for bone in sorted({*tree.descendants(elbow)} - {wrist, *tree.descendants(wrist), *busy}):
+            offset = (tree.positions[bone] - tree.positions[elbow]) / np.linalg.norm(axis)
+            share = float(offset @ unit(axis))
+            if 0.1 < share < 0.9 and np.linalg.norm(offset - share * unit(axis)) < 0.05:
+                if bone not in self.bones:
+                    self._add(bone, self.places[_HINGES[arm]], (_HINGES[arm], _HINGES[arm], 0.0))
+                twists.append((self.bones.index(bone), arm, share))
+        return twists
+
+    @property
+    def offsets(self) -> np.ndarray:
+        """(22, 3) T-pose offsets of a skeleton that moves as the rig does: a joint that it lacks swings nothing."""
+        positions = self.humanoid.positions.copy()
+        for joint in np.flatnonzero(self.humanoid.bones < 0)[::-1]:
+            if (child := next_joint(joint)) is not None and joint != INDEX["chest"]:
+                positions[joint] = positions[child]
+        return offsets_of(positions, self.humanoid.orientations)
+
+    def motion(
+        self, orientations: np.ndarray, positions: np.ndarray, reach: bool = False, held: Mapping[int, np.ndarray] = {}
+    ) -> Motion:
+        """From a pose's (22, 3, 3) orientations and (22, 3) positions, in the rig's axes and unit.
+
+        The point between the hips goes where the pose has it, and limbs keep their directions or, with `reach`, end
+        where the pose's do. A bone whose place is in `held` moves by that (4, 4) motion relative to its carrier.
+        """
+        turns = orientations @ self._to_t_pose
+        self._align_trunk(turns, positions)
+        heads = self._heads(self._spread(turns), positions[0])
+        wanted = unit(np.stack([positions[_HINGES] - positions[_ROOTS], positions[_ENDS] - positions[_HINGES]]))
+        segments = np.stack([_ROOTS, _HINGES])
+        turns[segments] = shortest_arc(rotate(turns[segments], self._limbs), wanted) @ turns[segments]
+        spans = rotate(turns[segments], self._limbs).sum(axis=0)
+        rebuilt = self._hinged
+        if reach:
+            needed = positions[_ENDS] - heads[self.places[_ROOTS]]
+            rebuilt = rebuilt | (np.linalg.norm(needed - spans, axis=1) > 1e-3 * self.humanoid.size)
+            spans = needed
+        if rebuilt.any():
+            turns[segments[:, rebuilt]] = self._on_hinges(spans, wanted, turns[_ROOTS])[:, rebuilt]
+
+        bone_turns = self._spread(turns)
+        for place, arm, share in self._twists:
+            forearm = turns[_HINGES[arm]]
+            bone_turns[place] = forearm @ _twist(forearm.T @ turns[_ENDS[arm]], unit(self._limbs[1, arm]), share)
+        for place in sorted(held):
+            bone_turns[place] = (bone_turns[self.above[place]] if place else np.eye(3)) @ held[place][:3, :3]
+        heads = self._heads(bone_turns, positions[0])
+        if 0 in held:
+            heads += held[0][:3, :3] @ self._rest[0] + held[0][:3, 3] - heads[0]
+
+        roots, ends = self.places[_ROOTS], self.places[_ENDS]
+        planes = frame(heads[ends] - heads[roots], rotate(bone_turns[roots], self._rest_axes))
+        planes = planes @ inverse(frame(self._limbs.sum(axis=0), self._rest_axes))
+        return Motion(_rigid(bone_turns, self._rest, heads), _rigid(planes, self._rest[roots], heads[roots]))
+
+    def _spread(self, turns: np.ndarray) -> np.ndarray:
+        """The joints' (22, 3, 3) turns to those of `bones`. Further bones of a spine or neck share out its bend."""
+        first, second, share = map(np.array, zip(*self._blends, strict=True))
+        spread = turns[first]
+        if (mixed := share > 0).any():
+            weight = share[mixed, None, None]
+            left, _, right = np.linalg.svd((1 - weight) * spread[mixed] + weight * turns[second[mixed]])
+            spread[mixed] = left @ right
+        return spread
+
+    def _heads(self, bone_turns: np.ndarray, pelvis: np.ndarray) -> np.ndarray:
+        heads = self._lineage[:, 1:] @ rotate(bone_turns[self.above], self._steps)[1:]
+        return heads + pelvis - heads[self.places[HIPS]].mean(axis=0)
+
+    def _align_trunk(self, turns: np.ndarray, positions: np.ndarray) -> None:
+        """Adjust `turns` until the line from hips to shoulders, and that across the shoulders, are the pose's.
+
+        Equal rotations do not give equal lines on a spine that has other lengths, fewer joints or no collars.
+        """
+
+        def lines(shoulders: np.ndarray) -> np.ndarray:
+            return unit(np.array([shoulders[0] + shoulders[1], shoulders[0] - shoulders[1]]))
+
+        def present() -> np.ndarray:
+            return lines(self._heads(self._spread(turns), np.zeros(3))[self.places[SHOULDERS]])
+
+        goal = lines(positions[SHOULDERS] - positions[0])
+        # Another stance at rest is a lean of the whole trunk about the hips, not a kink in the spine.
+        after, before = frame(positions[HIPS[0]] - positions[HIPS[1]], np.array([goal[0], present()[0]]))
+        turns[_TRUNK] = after @ before.T @ turns[_TRUNK]
+        for _ in range(4):
+            now = present()
+            if np.abs(now - goal).max() < 2e-3:
+                break
+            lean, tilt = shortest_arc(now, goal)
+            # The lower spine is about half of the trunk, so it must lean twice as far.
+            turns[_SPINE[:-1]] = lean @ lean @ turns[_SPINE[:-1]]
+            turns[_GIRDLE] = tilt @ turns[_GIRDLE]
+
+    def _on_hinges(self, spans: np.ndarray, directions: np.ndarray, root_turns: np.ndarray) -> np.ndarray:
+        """(2, 4, 3, 3) turns of upper and lower limbs that cover (4, 3) `spans` by bending on their hinges alone."""
+        bend = np.cross(*directions)
+        # The straighter a limb, the less its joints say about its plane.
+        trust = np.clip(0.6 - np.linalg.norm(bend, axis=1, keepdims=True), 0.02, None)
+        axes = bend + trust * unit(rotate(root_turns, self._rest_axes))
+        along, axes, outward = np.moveaxis(frame(spans, axes), -1, 0)
+        upper, lower = np.linalg.norm(self._limbs, axis=-1, keepdims=True)
+        distance = np.linalg.norm(spans, axis=1, keepdims=True).clip(abs(upper - lower) + 1e-9, upper + lower)
+        ahead = (distance**2 + upper**2 - lower**2) / (2 * distance)
+        hinge = ahead * along + np.sqrt(np.maximum(upper**2 - ahead**2, 0)) * outward
+        return frame(np.stack([hinge, distance * along - hinge]), axes) @ inverse(frame(self._limbs, self._rest_axes))
+
+    def carriers(self, bones: Sequence[int]) -> list[int]:
+        """For any of the rig's bones, the place in `bones` of the one that carries it, or the pelvis's."""
+        places = {bone: place for place, bone in enumerate(self.bones)}
+        lineages = map(self.humanoid.tree.lineage, bones)
+        return [next((places[bone] for bone in reversed(line) if bone in places), 0) for line in lineages]
+
+
+def _twist(rotation: np.ndarray, axis: np.ndarray, share: float) -> np.ndarray:
+    """A `share` of the part of `rotation` that turns about the unit `axis`."""
+    cross = np.cross(np.eye(3), axis)
+    twist = shortest_arc(rotation @ axis, axis) @ rotation
+    angle = share * np.arctan2(np.sum(twist * cross), np.trace(twist) - 1)
+    return np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross
+
+
+def _rigid(turns: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """(n, 4, 4) motions that turn by `turns` and take the points `starts` to `ends`."""
+    motions = np.tile(np.eye(4), (len(turns), 1, 1))
+    motions[:, :3, :3], motions[:, :3, 3] = turns, ends - rotate(turns, starts)
+    return motions
