@@ -1,0 +1,84 @@
+"""Building a pose library from motion capture."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import CollectionProperty, EnumProperty, StringProperty
+
+from ..solver.errors import InputError
+from .base import JobOperator, Status
+
+_BROWSER = {"SKIP_SAVE", "HIDDEN"}
+
+
+class LAYFIGURE_OT_build_library(JobOperator):
+    """Build a pose library from motion capture, and solve with it from now on"""
+
+    bl_idname = "layfigure.build_library"
+    bl_label = "Build Library"
+    bl_options = {"UNDO"}
+
+    source: EnumProperty(
+        name="Source",
+        items=(
+            ("FILES", "My Motion Capture", "BVH or ASF/AMC files, a zip, or a whole folder"),
+            ("CMU", "CMU Database", "Download the CMU motion capture database, 1.1 GB"),
+        ),
+        options=_BROWSER,
+    )
+    filepath: StringProperty(description="A motion file, a zip or a folder", subtype="FILE_PATH", options=_BROWSER)
+    directory: StringProperty(subtype="DIR_PATH", options=_BROWSER)
+    files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=_BROWSER)
+    filter_glob: StringProperty(default="*.bvh;*.amc;*.zip;*.gz", options={"HIDDEN"})
+    output: StringProperty(
+        name="Save As",
+        description="The library file. If empty: a new one in Blender's user folder, named after the source",
+        options={"SKIP_SAVE"},
+    )
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        if self.source == "CMU":
+            return context.window_manager.invoke_confirm(
+                self, event, message="Download the CMU motion capture database (1.1 GB)?", confirm_text="Download"
+            )
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def request(self, context: bpy.types.Context) -> tuple[str, dict[str, Any]]:
+        sources = self._sources()
+        if sources == ["cmu"] and not bpy.app.online_access:
+            raise InputError("Downloading needs online access. Allow it under Preferences > System > Network.")
+        self._output = Path(bpy.path.abspath(self.output)) if self.output else _new_library_path(Path(sources[0]).stem)
+        if any(self._output.resolve() == Path(source).resolve() for source in sources):
+            raise InputError(f"The library would overwrite its source {self._output}. Save it under another name.")
+        return "solver.pose.library:build_library", {"sources": sources, "output": self._output}
+
+    def finish(self, context: bpy.types.Context, result: Any) -> None:
+        context.scene.layfigure_pose.library = str(self._output)
+        for line in result.skipped:
+            self.report({"WARNING"}, f"Skipped {line}")
+        skipped = f". Skipped {len(result.skipped)}: see the Info editor" if result.skipped else ""
+        self.report({"INFO"}, f"Built a library of {result.exemplars:,} poses from {result.clips:,} clips{skipped}")
+
+    def _sources(self) -> list[Path | str]:
+        if self.source == "CMU" or self.filepath.lower() == "cmu":
+            return ["cmu"]
+        if not (self.filepath or self.directory):
+            raise InputError("No motion capture was chosen. Choose files or a folder, or give its path as filepath.")
+        folder = Path(bpy.path.abspath(self.directory))
+        chosen: list[Path | str] = [folder / file.name for file in self.files if file.name]
+        return chosen or [Path(bpy.path.abspath(self.filepath or self.directory))]
+
+
+def _new_library_path(name: str) -> Path:
+    """Not in the cache, which may be cleared, and never over a library that other scenes use."""
+    folder = Path(bpy.utils.user_resource("DATAFILES", path="layfigure_libraries", create=True))
+    path, number = folder / f"{name}.poses", 1
+    while path.exists():
+        number += 1
+        path = folder / f"{name}-{number}.poses"
+    return path
+
+
+CLASSES = (LAYFIGURE_OT_build_library,)

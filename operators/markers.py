@@ -1,0 +1,270 @@
+"""The mouse tools: clicking the joints in turn, and dragging a marker."""
+
+from contextlib import suppress
+from typing import Any
+
+import bpy
+from bpy.props import EnumProperty
+
+from ..addon.photo_view import PhotoView, in_free_part, look_through_reference, main_region, markers_shown, photo_view
+from ..addon.placement import SEQUENCES, Placement, interaction, spoken
+from ..addon.reference import find_reference, photo_layers, require_reference
+from ..solver.errors import InputError
+from ..solver.pose.edits import FLIPPABLE
+from ..solver.skeleton import LIMB_JOINTS, OPTIONAL_CLICKS
+from .base import Operator, Status
+from .solving import posing, redraw, solver_ready, when_ready
+
+_NAVIGATION = ("WHEEL", "MIDDLEMOUSE", "TRACKPAD", "NDOF", "NUMPAD_PLUS", "NUMPAD_MINUS", "HOME", "TIMER", "WINDOW")
+_PLACING_KEYS = (
+    ("MOUSE_LMB", "Place"),
+    ("EVENT_S", "Skip hidden joint"),
+    ("EVENT_B", "Back"),
+    ("EVENT_T", "Turn diagram"),
+    ("EVENT_RETURN", "Finish"),
+    ("EVENT_ESC", "Cancel"),
+    ("MOUSE_MMB", "Pan, zoom"),
+)
+_DRAGGING_KEYS = (("MOUSE_LMB_DRAG", "Move marker"), ("EVENT_SHIFT", "Precision"), ("EVENT_ESC", "Cancel"))
+_PRECISION = 0.15
+
+
+def _list_keys(context: bpy.types.Context, keys: tuple[tuple[str, str], ...] | None) -> None:
+    def draw(header: bpy.types.Header, context: bpy.types.Context) -> None:
+        for icon, meaning in keys or ():
+            header.layout.label(text=meaning, icon=icon)
+
+    context.workspace.status_text_set(draw if keys else None)
+
+
+class LAYFIGURE_OT_place_joints(Operator):
+    """Click the person's joints one after another, then solve"""
+
+    bl_idname = "layfigure.place_joints"
+    bl_label = "Place Joints"
+    bl_options = {"UNDO"}
+
+    joints: EnumProperty(
+        name="Joints",
+        items=(
+            ("LIMBS", "Limbs", "Shoulders, elbows, wrists, hips, knees and ankles"),
+            ("DETAILS", "Head, Hands and Feet", "Nose, eyes, ears, middle knuckles, heels and toes"),
+            *((name, spoken(name), "This joint alone") for name in LIMB_JOINTS + OPTIONAL_CLICKS),
+        ),
+        options={"SKIP_SAVE"},
+    )
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        cls.poll_message_set("Needs a 3D viewport and a reference. From a script, use import_clicks")
+        in_viewport = context.area is not None and context.area.type == "VIEW_3D"
+        return in_viewport and find_reference(context.scene) is not None and interaction.placement is None
+
+    def run(self, context: bpy.types.Context) -> None:
+        raise InputError("Place Joints needs the mouse. From a script, use import_clicks.")
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        from ..addon.people import active_person, clicks_of
+
+        joints = SEQUENCES.get(self.joints, (self.joints,))
+        person = active_person(require_reference(context.scene))
+        kept = {joint: pixel for joint, pixel in (clicks_of(person) if person else {}).items() if joint not in joints}
+        interaction.placement = Placement(joints, kept)
+        self._veils = [layer.alpha for layer in photo_layers(context.scene.camera.data)]
+        _set_veils(context, [1.0] * len(self._veils))
+        solver_ready()
+        self._view(context)
+        context.window_manager.modal_handler_add(self)
+        self._refresh(context)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        placement, pressed = interaction.placement, event.value == "PRESS"
+        if placement is None or context.area is None or (pressed and event.type in {"ESC", "RIGHTMOUSE"}):
+            self.cancel(context)
+            return {"CANCELLED"}
+        region = main_region(context.area)
+        if event.type == "MIDDLEMOUSE" and pressed and not event.ctrl:
+            # Left to Blender, it would orbit away from the photo.
+            with context.temp_override(region=region):
+                bpy.ops.view3d.move("INVOKE_DEFAULT")
+            return {"RUNNING_MODAL"}
+        if event.type.startswith(_NAVIGATION):
+            placement.mouse = None if event.type == "MIDDLEMOUSE" else placement.mouse
+            _list_keys(context, _PLACING_KEYS)
+            return {"PASS_THROUGH"}
+        view = self._view(context)
+        at = (event.mouse_x - region.x, event.mouse_y - region.y)
+        placement.mouse = tuple(view.under_mouse(*at)) if view and in_free_part(context.area, region, *at) else None
+        if pressed and not event.is_repeat:
+            _answer(placement, event)
+        if placement.next_joint is None or (pressed and event.type in {"RET", "NUMPAD_ENTER"}):
+            self.cancel(context)
+            return self._finish(context, placement)
+        self._refresh(context)
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        interaction.placement = None
+        _set_veils(context, self._veils)
+        context.window.cursor_modal_restore()
+        _list_keys(context, None)
+        redraw(context)
+
+    def _view(self, context: bpy.types.Context) -> PhotoView | None:
+        """None just after the view has been brought back to the photo, until it is drawn."""
+        view = photo_view(context.scene, context.area.spaces.active, main_region(context.area))
+        if view is None:
+            look_through_reference(context.scene, context.area)
+        return view
+
+    def _refresh(self, context: bpy.types.Context) -> None:
+        on_photo = interaction.placement and interaction.placement.mouse
+        context.window.cursor_modal_set("CROSSHAIR" if on_photo else "DEFAULT")
+        _list_keys(context, _PLACING_KEYS)
+        context.area.tag_redraw()
+
+    def _finish(self, context: bpy.types.Context, placement: Placement) -> Status:
+        from ..addon.people import active_person, add_person, clicks_of, set_clicks
+
+        if not any(placement.answers):
+            return {"CANCELLED"}
+        person = active_person(require_reference(context.scene)) or add_person(context.scene.camera, {})
+        # Finishing early leaves the joints that were not asked for yet as they were.
+        unasked = {joint: pixel for joint, pixel in clicks_of(person).items() if joint in placement.remaining}
+        set_clicks(person, unasked | placement.clicks)
+        if self.joints == "LIMBS":
+            person.hints.clear()
+        if solver_ready():
+            self.attempt(self._solve, context)
+        else:
+            when_ready(self, "solve_pose")
+        # The clicks are kept even if they cannot be solved.
+        return {"FINISHED"}
+
+    def _solve(self, context: bpy.types.Context) -> None:
+        with posing(context, follow_selection=self.joints == "LIMBS") as poser:
+            poser.solve_and_show()
+
+
+def _answer(placement: Placement, event: bpy.types.Event) -> None:
+    if event.type == "LEFTMOUSE" and placement.mouse:
+        placement.answers.append(placement.mouse)
+    elif event.type in {"S", "SPACE"}:
+        placement.answers.append(None)
+    elif event.type in {"B", "BACK_SPACE"} or (event.type == "Z" and (event.ctrl or event.oskey)):
+        del placement.answers[-1:]
+    elif event.type == "T":
+        placement.from_behind = not placement.from_behind
+
+
+def _set_veils(context: bpy.types.Context, alphas: list[float]) -> None:
+    """While joints are placed, the photo covers the scene."""
+    if find_reference(context.scene):
+        for layer, alpha in zip(photo_layers(context.scene.camera.data), alphas, strict=False):
+            layer.alpha = alpha
+
+
+class LAYFIGURE_OT_drag_marker(Operator):
+    """Move the marker, and the character with it. Ctrl-click flips the limb in depth"""
+
+    bl_idname = "layfigure.drag_marker"
+    bl_label = "Drag Marker"
+    bl_options = {"UNDO", "INTERNAL", "BLOCKING"}
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        from ..addon.marker_drag import MarkerDrag
+
+        view = photo_view(context.scene, context.space_data, context.region)
+        if view is None or interaction.hovered is None:
+            return {"CANCELLED"}
+        view.reference.active, joint = interaction.hovered
+        if event.ctrl and joint in FLIPPABLE:
+            return self.attempt(self._flip, context, joint)
+        self._drag = MarkerDrag(context.scene, joint)
+        if view.reference.people[view.reference.active].readings and solver_ready():
+            self.attempt(self._drag.take_character, context)
+        self._mouse = view.under_mouse(event.mouse_region_x, event.mouse_region_y)
+        context.window_manager.modal_handler_add(self)
+        _list_keys(context, _DRAGGING_KEYS)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        view = photo_view(context.scene, context.space_data, context.region)
+        if view is None or event.type in {"ESC", "RIGHTMOUSE"}:
+            self.cancel(context)
+            return {"CANCELLED"}
+        if event.type == "LEFTMOUSE" and event.value == "RELEASE":
+            _list_keys(context, None)
+            redraw(context)
+            return self.attempt(self._drag.finish)
+        if event.type == "MOUSEMOVE":
+            before, self._mouse = self._mouse, view.under_mouse(event.mouse_region_x, event.mouse_region_y)
+            # A marker may pass through places where nothing can be solved.
+            with suppress(InputError):
+                self._drag.move_by((self._mouse - before) * (_PRECISION if event.shift else 1))
+            context.area.tag_redraw()
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        self._drag.cancel()
+        _list_keys(context, None)
+        redraw(context)
+
+    def _flip(self, context: bpy.types.Context, joint: str) -> None:
+        if not solver_ready():
+            when_ready(self, "flip_limb", joint=joint)
+            return
+        with posing(context) as poser:
+            poser.flip_limb(joint)
+
+
+class LAYFIGURE_GT_marker(bpy.types.Gizmo):
+    """A gizmo gets the click before any tool does, and only when the mouse is on a marker. The overlay draws it."""
+
+    bl_idname = "LAYFIGURE_GT_marker"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        pass
+
+    def test_select(self, context: bpy.types.Context, location: tuple[int, int]) -> int:
+        view = photo_view(context.scene, context.space_data, context.region)
+        hovered = view.marker_at(*location) if view else None
+        if hovered != interaction.hovered:
+            interaction.hovered = hovered
+            context.region.tag_redraw()
+        return 0 if hovered else -1
+
+
+class LAYFIGURE_GGT_markers(bpy.types.GizmoGroup):
+    bl_label = "Layfigure Markers"
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "WINDOW"
+    bl_options = {"PERSISTENT"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return find_reference(context.scene) is not None and markers_shown(context)
+
+    def setup(self, context: bpy.types.Context) -> None:
+        self.gizmos.new(LAYFIGURE_GT_marker.bl_idname).target_set_operator(LAYFIGURE_OT_drag_marker.bl_idname)
+
+
+CLASSES = (LAYFIGURE_OT_place_joints, LAYFIGURE_OT_drag_marker, LAYFIGURE_GT_marker, LAYFIGURE_GGT_markers)
+_handlers: list[Any] = []
+
+
+def _draw_overlay() -> None:
+    if find_reference(bpy.context.scene):
+        from ..addon.marker_overlay import draw
+
+        draw()
+
+
+def register() -> None:
+    _handlers.append(bpy.types.SpaceView3D.draw_handler_add(_draw_overlay, (), "WINDOW", "POST_PIXEL"))
+
+
+def unregister() -> None:
+    interaction.placement = interaction.hovered = None
+    bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")

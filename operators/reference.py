@@ -1,0 +1,184 @@
+"""The photo, the people in it, and their markers as files."""
+
+from pathlib import Path
+
+import bpy
+from bpy.props import BoolProperty, StringProperty
+
+from ..solver.errors import InputError
+from .base import Operator, Status
+from .solving import redraw, solver_ready
+
+_UNSAVED = {"SKIP_SAVE"}
+
+
+class ChoosesFile:
+    """A mix-in, as Blender takes no properties from a base class that is itself an operator."""
+
+    filepath: StringProperty(name="File", subtype="FILE_PATH", options={"SKIP_SAVE", "HIDDEN"})
+
+    def invoke(self: Operator, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        if self.filepath:
+            return self.execute(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def chosen_file(self) -> Path:
+        if not bpy.path.basename(self.filepath):
+            raise InputError("No file was chosen. Choose one, or give its path as filepath.")
+        return Path(bpy.path.abspath(self.filepath))
+
+
+def show_reference(operator: Operator, context: bpy.types.Context) -> None:
+    """Look at a new reference, and compile the solver while the artist is clicking."""
+    from ..addon.photo_view import look_through_reference
+
+    look_through_reference(context.scene, context.area)
+    redraw(context)
+    if operator.options.is_invoke:
+        solver_ready()
+
+
+class LAYFIGURE_OT_load_reference(ChoosesFile, Operator):
+    """Show a photo in a camera that matches it"""
+
+    bl_idname = "layfigure.load_reference"
+    bl_label = "Load Reference"
+    bl_options = {"UNDO"}
+
+    filter_image: BoolProperty(default=True, options={"HIDDEN"})
+    filter_folder: BoolProperty(default=True, options={"HIDDEN"})
+    empty: StringProperty(description="An image empty to use in place of a file", options={"SKIP_SAVE", "HIDDEN"})
+    keep_camera: BoolProperty(
+        name="Keep Scene Camera",
+        description="Show the photo in the scene's camera and lock it, if that camera already matches the photo",
+        options=_UNSAVED,
+    )
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        return self.execute(context) if self.empty else super().invoke(context, event)
+
+    def run(self, context: bpy.types.Context) -> None:
+        from ..addon.reference import is_image_empty, load_reference, reference_from_empty
+
+        empty = context.scene.objects.get(self.empty) if self.empty else context.view_layer.objects.active
+        if is_image_empty(empty) and not self.filepath:
+            reference_from_empty(context.scene, empty, keep_camera=self.keep_camera)
+        elif self.empty:
+            raise InputError(f"The scene has no image empty named {self.empty}. Name one, or choose a file.")
+        else:
+            load_reference(context.scene, self.chosen_file(), keep_camera=self.keep_camera)
+        show_reference(self, context)
+
+
+class LAYFIGURE_OT_view_reference(Operator):
+    """Look at the whole photo through its camera"""
+
+    bl_idname = "layfigure.view_reference"
+    bl_label = "View Photo"
+    bl_options = {"UNDO"}
+
+    def run(self, context: bpy.types.Context) -> None:
+        from ..addon.photo_view import look_through_reference
+        from ..addon.reference import require_reference
+
+        require_reference(context.scene)
+        look_through_reference(context.scene, context.area)
+
+
+class LAYFIGURE_OT_import_clicks(ChoosesFile, Operator):
+    """Read markers from a Layfigure, OpenPose, COCO, MediaPipe, LabelMe or CSV file"""
+
+    bl_idname = "layfigure.import_clicks"
+    bl_label = "Import Clicks"
+    bl_options = {"UNDO"}
+
+    filter_glob: StringProperty(default="*.json;*.csv;*.tsv;*.txt", options={"HIDDEN"})
+    add: BoolProperty(name="Add to People", description="Keep the people that the photo has", options=_UNSAVED)
+
+    def run(self, context: bpy.types.Context) -> None:
+        from ..addon.markers import import_people, photo_size
+        from ..addon.reference import find_reference
+        from ..solver.formats.clicks import read_clicks
+
+        reference = find_reference(context.scene)
+        photo = reference.photo_name or None if reference else None
+        people = read_clicks(self.chosen_file(), image_size=photo_size(context.scene), image=photo)
+        together = [person for person in people if person.image == people[0].image]
+        import_people(context.scene, together, add=self.add)
+        if len(together) < len(people):
+            self.report({"WARNING"}, f"Took the people in {people[0].image}. For another photo's, load that one first")
+        show_reference(self, context)
+
+
+class LAYFIGURE_OT_export_clicks(ChoosesFile, Operator):
+    """Write everybody's markers as JSON"""
+
+    bl_idname = "layfigure.export_clicks"
+    bl_label = "Export Clicks"
+    bl_options = set()
+
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        self.filepath = self.filepath or f"{bpy.path.clean_name(getattr(context.scene.camera, 'name', 'clicks'))}.json"
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def check(self, context: bpy.types.Context) -> bool:
+        """The browser must know the final name to warn of overwriting."""
+        typed, self.filepath = self.filepath, bpy.path.ensure_ext(self.filepath, ".json")
+        return typed != self.filepath
+
+    def run(self, context: bpy.types.Context) -> None:
+        from ..addon.markers import export_people
+        from ..addon.reference import require_reference
+        from ..solver.formats.clicks import write_clicks
+
+        people = export_people(require_reference(context.scene))
+        if not people:
+            raise InputError("The photo has no markers to export. Use Place Joints first.")
+        write_clicks(bpy.path.ensure_ext(str(self.chosen_file()), ".json"), people)
+
+
+class LAYFIGURE_OT_add_person(Operator):
+    """Add another person to this photo"""
+
+    bl_idname = "layfigure.add_person"
+    bl_label = "Add Person"
+
+    def run(self, context: bpy.types.Context) -> None:
+        from ..addon.people import add_person
+        from ..addon.reference import require_reference
+
+        reference = require_reference(context.scene)
+        add_person(context.scene.camera, {})
+        reference.active = len(reference.people) - 1
+        redraw(context)
+
+
+class LAYFIGURE_OT_remove_person(Operator):
+    """Remove this person's markers. Their character stays"""
+
+    bl_idname = "layfigure.remove_person"
+    bl_label = "Remove Person"
+
+    def run(self, context: bpy.types.Context) -> None:
+        from ..addon.people import require_person
+
+        require_person(context.scene)
+        reference = context.scene.camera.data.layfigure_reference
+        reference.people.remove(reference.active)
+        reference.active = max(reference.active - 1, 0)
+        redraw(context)
+
+
+CLASSES = (
+    LAYFIGURE_OT_load_reference,
+    LAYFIGURE_OT_view_reference,
+    LAYFIGURE_OT_import_clicks,
+    LAYFIGURE_OT_export_clicks,
+    LAYFIGURE_OT_add_person,
+    LAYFIGURE_OT_remove_person,
+)

@@ -1,0 +1,46 @@
+"""What an artist asks of a solved pose."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..skeleton import INDEX, JOINTS, LIMB_INDEX, LIMBS, PARENTS, POINT_MIRROR, mirrored, opposite
+from .result import Pose
+
+FLIPPABLE = tuple(JOINTS[joint] for limb in LIMBS for joint in limb[1:])
+"""The joints at the far end of each upper arm, forearm, thigh and shin."""
+_DOUBTFUL = 0.25
+_FLAT = 0.2
+"""A limb whose slope in depth has a smaller sine looks much the same flipped."""
+_VISIBLE = 0.12
+"""Metres that some joint must move for two poses to look different."""
+
+
+def depth_slope(pose: Pose, joint: str) -> float:
+    """The sine of the angle by which the bone that ends at `joint` points away from the camera."""
+    end, start = pose.positions[INDEX[joint]], pose.positions[PARENTS[INDEX[joint]]]
+    bone, sight = end - start, end + start
+    return float(bone @ sight / (np.linalg.norm(bone) * np.linalg.norm(sight)))
+
+
+def in_doubt(pose: Pose, joint: str) -> bool:
+    """Whether `joint` may well lie on the other side of its parent in depth, and that would show."""
+    return pose.doubt.get(joint, 0.0) > _DOUBTFUL and abs(depth_slope(pose, joint)) > _FLAT
+
+
+def look_different(first: Pose, second: Pose) -> bool:
+    moves = (first.positions - second.positions)[LIMB_INDEX]
+    return bool(np.linalg.norm(moves - moves.mean(axis=0), axis=1).max() > _VISIBLE)
+
+
+def mirror_image(pose: Pose) -> Pose:
+    """The pose that the photo shows when it is flipped from side to side."""
+    flip = np.array([-1.0, 1.0, 1.0])
+    return Pose(
+        pose.positions[POINT_MIRROR] * flip,
+        mirrored(pose.orientations),
+        pose.up * flip,
+        replace(pose.camera, cx=pose.camera.width - 1 - pose.camera.cx),
+        pose.probability,
+        {opposite(joint): chance for joint, chance in pose.doubt.items()},
+    )
