@@ -42,7 +42,8 @@ def table_people(text: str) -> Iterator[Person]:
             person = (labels.get(_IMAGE_KEYS), labels.get(_PERSON_KEYS, ""), 0 if "x" in header else line)
             groups[person].append((line, record))
     for (image, name, _), records in groups.items():
-        points, hints = [], {}
+        points = []
+        hints: dict[str, str] = {}
         for line, record in records:
             with reading(f"line {line}"):
                 if "x" in header:

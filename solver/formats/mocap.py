@@ -99,7 +99,7 @@ def _files(source: Path, archives: ExitStack, report: Callable[[InputError], Non
         return
     for path in filter(Path.is_file, paths):
         if path.suffix.lower() != ".zip":
-            yield from _named(path, path.stat().st_size, partial(path.open, "rb"))
+            yield from _named(path, path.stat().st_size, partial(io.FileIO, path))
             continue
         try:
             with reading(path), decoding("a zip"):

@@ -37,8 +37,9 @@ class Motion:
 def to_motion(name: str, clip: Clip, rotations: bool) -> Motion:
     finite = np.isfinite(clip.values).all(axis=1)
     values = clip.values if finite.all() else clip.values[finite]
-    if not len(values) or not max(np.abs(clip.offsets).max(), values.max(), -values.min()) < 1e9:
-        raise InputError("It has no frame of usable numbers. Export it again.")
+    axes = [channel.axis for channel in clip.channels]
+    if not all(np.size(numbers) and np.abs(numbers).max() < 1e9 for numbers in (values, clip.offsets, axes)):
+        raise InputError("Its skeleton, or every frame, has numbers that are missing or huge. Export it again.")
     samples = values[:: -(-len(values) // _SAMPLES)]
     humanoid, rest_turns = _standing(clip, samples)
     metres = _metres_per_unit(humanoid)
@@ -78,10 +79,16 @@ def _standing(clip: Clip, samples: np.ndarray) -> tuple[Humanoid, np.ndarray | N
         except InputError as refusal:
             refusals.append(refusal)
             continue
-        shoulders, hips, ankles = (humanoid.positions[pair] for pair in (SHOULDERS, HIPS, ANKLES))
-        if index or (unit(hips - ankles) @ unit((shoulders - hips).sum(axis=0)) > 0.7).all():
+        if index or _is_unfolded(humanoid):
             return humanoid, turns[index] if index else None
     raise refusals[0]
+
+
+def _is_unfolded(humanoid: Humanoid) -> bool:
+    """A skeleton folded along one axis has its legs beside its trunk, or passes for one upside down."""
+    shoulders, hips, ankles = (humanoid.positions[pair] for pair in (SHOULDERS, HIPS, ANKLES))
+    arms, legs = np.linalg.norm(humanoid.offsets[_LIMB_BONES[:, 1]], axis=1).reshape(2, -1).sum(axis=1)
+    return bool(legs > arms and (unit(hips - ankles) @ unit((shoulders - hips).sum(axis=0)) > 0.7).all())
 
 
 @lru_cache(64)

@@ -41,7 +41,7 @@ def read_pcd(file: BinaryIO) -> np.ndarray:
         # A plain file has each point's fields together, and a compressed one has each field's points together.
         plain = encoding == "binary"
         data = _read(file, total * sum(sizes)) if plain else _unpacked(file, total * sum(sizes))
-        columns = [
+        columns: list[np.ndarray] = [
             np.ndarray(
                 total, types[a], data, sum(sizes[:a]) * (1 if plain else total), sum(sizes) if plain else sizes[a]
             )
@@ -85,7 +85,7 @@ def _inflate_lzf(packed: np.ndarray, data: np.ndarray) -> bool:
     """Whether `packed` fills `data` exactly."""
     source = target = 0
     while source + 1 < len(packed):
-        control = np.int64(packed[source])
+        control = int(packed[source])
         source += 1
         if control < 32:  # a run of literal bytes
             length = control + 1

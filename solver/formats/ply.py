@@ -119,8 +119,8 @@ def _binary(file: BinaryIO, element: _Element, order: str) -> _Columns:
     layout: list[tuple] = []
     for name, values in _record(file, element, order).items():
         if name in element.length_types:
-            layout.append((f"{name} length", element.length_types[name].newbyteorder(order)))
-        layout.append((name, element.types[name].newbyteorder(order), (len(values),)))
+            layout.append((f"{name} length", order + element.length_types[name].char))
+        layout.append((name, order + element.types[name].char, (len(values),)))
     record = np.dtype(layout)
     file.seek(start)
     if element.count * record.itemsize <= size - start:

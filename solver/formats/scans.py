@@ -33,7 +33,7 @@ def read_scan(path: PathLike) -> Scan:
         path = check_file(path, MAX_SCAN_BYTES)
         if path.suffix.lower() not in _READERS:
             raise InputError(f"It is no kind of scan that Layfigure reads. Export it as {', '.join(SCAN_SUFFIXES)}.")
-        with path.open("rb") as file, np.errstate(invalid="ignore"):
+        with path.open("rb") as file, np.errstate(invalid="ignore", over="ignore"):
             return _cleaned(*_READERS[path.suffix.lower()](file))
 
 
