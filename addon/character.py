@@ -10,17 +10,18 @@ from mathutils import Matrix
 from ..solver.errors import InputError
 from ..solver.humanoid import stick_length
 from ..solver.pose.result import Pose
+from ..solver.pose.upright import levelling
 from ..solver.retarget import Motion
-from ..solver.rotations import shortest_arc, unit
+from ..solver.rotations import unit
 from ..solver.skeleton import JOINTS, LIMB_INDEX, LIMBS, MIRROR, offsets_of
 from .rig_controls import Control, find_controls
 from .rig_mapping import read_mapping
 from .rig_obstacles import check_arrival, check_posable
 from .rig_skin import SkinSample, sample_skin
+from .rig_stretch import Stretch
 from .rig_writer import BoneWriter, rotation_channel
-from .space import BODY_TO_BLENDER
 
-_CHANNELS = {"location": 3, "rotation_quaternion": 4, "rotation_euler": 3, "rotation_axis_angle": 4}
+_CHANNELS = {"location": 3, "rotation_quaternion": 4, "rotation_euler": 3, "rotation_axis_angle": 4, "scale": 3}
 _UP = np.array([0.0, 0.0, 1.0])
 
 Snapshot = dict[str, np.ndarray]
@@ -41,6 +42,7 @@ class Character:
         names = armature.data.bones.keys()
         self._names = [names[bone] for bone in self._retarget.bones]
         bpy.context.view_layer.update()
+        self._stretch = Stretch(armature, [control.name for control in self._rig.controls if control.stretches])
 
     @property
     def controls(self) -> list[str]:
@@ -56,24 +58,22 @@ class Character:
     @property
     def offsets(self) -> np.ndarray:
         """(22, 3) T-pose offsets in world units."""
-        return self.proportions * self._world_sticks() / stick_length(self._humanoid.positions) * self._humanoid.size
+        return self.proportions * self._humanoid.size * abs(np.linalg.det(self._placement())) ** (1 / 3)
 
     def scale_for(self, pose: Pose) -> float:
         """World units for each metre of `pose`, at which the person is the character's size."""
-        return self._world_sticks() / stick_length(pose.positions)
+        return stick_length(self.offsets) / stick_length(offsets_of(pose.positions, pose.orientations))
 
     def standing(self, pose: Pose) -> np.ndarray:
         """The `to_world` that has the pose upright on the character's ground, where it rests and facing as it does."""
         placement = self._placement()
-        rest = unit((placement[:3, :3] @ self._humanoid.frame).T).T
-        rest[:, 0] = np.cross(rest[:, 1], rest[:, 2])
-        level = shortest_arc(pose.up, _UP)
-        yaw = Matrix.Rotation(_heading(rest) - _heading(level @ pose.orientations[0]), 3, "Z")
+        _, up, forward = unit((placement[:3, :3] @ self._humanoid.frame).T)
+        facing = levelling(np.column_stack([np.cross(up, forward), up, forward]), _UP).T
         to_world = np.eye(4)
-        to_world[:3, :3] = self.scale_for(pose) * np.array(yaw) @ level
+        to_world[:3, :3] = self.scale_for(pose) * facing @ levelling(pose.orientations[0], pose.up)
         pelvis = placement @ (*self._humanoid.frame @ self._humanoid.positions[0], 1)
         to_world[:3, 3] = pelvis[:3] - to_world[:3, :3] @ pose.positions[0]
-        ground = (self._skin.points @ placement[2]).min() if rest[2, 1] > 0.7 else placement[2, 3]
+        ground = (self._skin.points @ placement[2]).min() if up[2] > 0.7 else placement[2, 3]
         to_world[2, 3] += ground - (self._skin.moved(self._motion(pose, to_world).bones) @ placement[2]).min()
         return to_world
 
@@ -89,17 +89,9 @@ class Character:
         motion = self._motion(pose, self.standing(pose) if to_world is None else to_world, held)
         root, bones = self._root_motion(), self.armature.pose.bones
         moved, planes = ([root @ Matrix(each) for each in group.tolist()] for group in (motion.bones, motion.planes))
-        targets = {
-            control.name: (
-                control,
-                moved[control.place]
-                if control.place is not None
-                else planes[control.plane]
-                if control.plane is not None
-                else None,
-            )
-            for control in controls
-        }
+        targets: dict[str, tuple[Control, Matrix | None]] = {control.name: (control, None) for control in controls}
+        targets |= {each.name: (each, moved[each.place]) for each in controls if each.place is not None}
+        targets |= {each.name: (each, planes[each.plane]) for each in controls if each.plane is not None}
         known = {
             name: moved[place] @ bones[name].bone.matrix_local
             for name, place in self._rig.results.items()
@@ -108,6 +100,9 @@ class Character:
         if self._rig.root:
             known[self._rig.root] = bones[self._rig.root].matrix.copy()
         before = self.snapshot() if check else {}
+        for control in controls:
+            if control.stretches:
+                bones[control.name].scale = (self._stretch.scale(control.name, motion.bends[control.plane]),) * 3
         BoneWriter(self.armature, targets, known).write()
         if check:
             bpy.context.view_layer.update()
@@ -147,7 +142,8 @@ class Character:
         when = {} if frame is None else {"frame": frame}
         for control in self._chosen(only)[0]:
             bone = self.armature.pose.bones[control.name]
-            for channel in (rotation_channel(bone), *(() if bone.bone.use_connect else ("location",))):
+            channels = {rotation_channel(bone): True, "location": not bone.bone.use_connect, "scale": control.stretches}
+            for channel in filter(channels.get, channels):
                 bone.keyframe_insert(channel, group=bone.name, **when)
 
     def hold_pose(self) -> None:
@@ -201,9 +197,9 @@ class Character:
         if np.linalg.det(to_rig) < 0:
             # On a mirrored object, the arm that looks like the left one is the rig's right.
             positions, orientations = positions[MIRROR], orientations[MIRROR] * (-1, 1, 1)
-        offsets = offsets_of(pose.positions[: len(JOINTS)], pose.orientations) / stick_length(pose.positions)
-        own = self.proportions * self._humanoid.size / stick_length(self._humanoid.positions)
-        solved_for_this_rig = bool(np.abs(offsets - own)[LIMB_INDEX].max() < 1e-4)
+        offsets = offsets_of(pose.positions[: len(JOINTS)], pose.orientations)
+        misfit = offsets / stick_length(offsets) - self.proportions / stick_length(self.proportions)
+        solved_for_this_rig = bool(np.abs(misfit[LIMB_INDEX]).max() < 1e-4)
         return self._retarget.motion(orientations, positions, solved_for_this_rig, held or {})
 
     def _relative_motion(self, place: int) -> np.ndarray:
@@ -220,9 +216,6 @@ class Character:
         """(4, 4) from the rest pose to the world, through the root bone and the object."""
         return np.array(self.armature.matrix_world @ self._root_motion())
 
-    def _world_sticks(self) -> float:
-        return stick_length(self._humanoid.positions @ (self._placement()[:3, :3] @ self._humanoid.frame).T)
-
     @cached_property
     def _skin(self) -> SkinSample:
         return sample_skin(self.armature, self._retarget)
@@ -234,9 +227,3 @@ def _current_motion(bone: bpy.types.PoseBone) -> Matrix:
 
 def _selected(bone: bpy.types.Bone) -> bool:
     return getattr(bone, "select", False)
-
-
-def _heading(axes: np.ndarray) -> float:
-    """The turn about the vertical that is nearest to a body's (3, 3) axes in the world. It suits any lean."""
-    turn = axes @ BODY_TO_BLENDER.T
-    return float(np.arctan2(turn[1, 0] - turn[0, 1], turn[0, 0] + turn[1, 1]))

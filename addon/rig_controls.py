@@ -21,6 +21,8 @@ class Control:
     """Whether its location is set as well as its rotation."""
     ik_limb: int | None = None
     """The limb, if this is one of its IK controls."""
+    stretches: bool = False
+    """Whether its scale is set, to cancel the IK solver's stretching."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,7 @@ def _rigify(armature: bpy.types.Object, humanoid: Humanoid, names: list[str]) ->
         root, hinge, end = retarget.places[list(joints)]
         controls += [Control(derived(place, "_fk"), place) for place in (root, hinge, end)]
         controls += [
-            Control(derived(root, "_ik"), plane=limb, ik_limb=limb),
+            Control(derived(root, "_ik"), plane=limb, ik_limb=limb, stretches=True),
             Control(derived(root, "_ik_target"), plane=limb, moves=True, ik_limb=limb),
             Control(derived(end, "_ik"), end, moves=True, ik_limb=limb),
         ]

@@ -18,7 +18,6 @@ from .skeleton import (
     LIMBS,
     OFFSETS,
     PARENTS,
-    forward_kinematics,
     offsets_of,
     rest_orientations,
 )
@@ -28,7 +27,9 @@ REQUIRED = ("pelvis", *LIMB_JOINTS)
 HIPS = [INDEX["left_hip"], INDEX["right_hip"]]
 SHOULDERS = [INDEX["left_shoulder"], INDEX["right_shoulder"]]
 ANKLES = [INDEX["left_ankle"], INDEX["right_ankle"]]
-_MEASURED = [joint for limb in LIMBS for joint in limb[1:]]
+_LIMB_BONES = [joint for limb in LIMBS for joint in limb[1:]]
+_SPINE = [INDEX["lower_spine"], INDEX["mid_spine"], INDEX["chest"]]
+_GIRDLE = [INDEX["left_collar"], INDEX["right_collar"], *SHOULDERS]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ class Humanoid:
         """(22, 3) joints at rest, in the body frame. Those that the rig lacks are where an average person's are."""
         positions = self.tree.positions[self.bones] @ self.frame
         positions[0] = positions[HIPS].mean(axis=0)
-        scale = np.linalg.norm(positions[SHOULDERS].mean(axis=0) - positions[0]) / _AVERAGE_TRUNK
+        scale = np.linalg.norm(positions[SHOULDERS].mean(axis=0) - positions[0]) / _trunk_length(OFFSETS)
         for joint in np.flatnonzero(self.bones < 0):
             parent, child = PARENTS[joint], next_joint(joint)
             if JOINTS[joint].endswith("collar"):
@@ -78,7 +79,7 @@ class Humanoid:
     @cached_property
     def size(self) -> float:
         """Units per metre, if the character is an average adult."""
-        return stick_length(self.positions) / _AVERAGE_STICKS
+        return stick_length(self.offsets) / stick_length(OFFSETS)
 
     def read(self, turns: np.ndarray, heads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A posed rig as (..., 22, 3, 3) orientations and (..., 22, 3) positions, in the rest pose's body frame.
@@ -137,17 +138,15 @@ def next_joint(joint: int) -> int | None:
     return int(children[0]) if len(children) else None
 
 
-def stick_length(positions: np.ndarray) -> float:
-    """The summed lengths of the eight limb bones and, twice, the trunk: the measure by which bodies are scaled."""
-    limbs = np.linalg.norm(positions[_MEASURED] - positions[PARENTS[_MEASURED]], axis=1).sum()
-    return float(limbs + np.linalg.norm((positions[SHOULDERS] - positions[HIPS]).sum(axis=0)))
+def stick_length(offsets: np.ndarray) -> float:
+    """The measure by which skeletons are scaled: the eight limb bones and, twice, the trunk, from T-pose offsets."""
+    return float(np.linalg.norm(offsets[_LIMB_BONES], axis=1).sum() + 2 * _trunk_length(offsets))
+
+
+def _trunk_length(offsets: np.ndarray) -> float:
+    return float(np.linalg.norm(offsets[_SPINE].sum(axis=0) + offsets[_GIRDLE].sum(axis=0) / 2))
 
 
 def _snapped(vector: np.ndarray, degrees: float) -> np.ndarray:
     direction = unit(vector)
     return np.round(direction) if np.abs(direction).max() > np.cos(np.radians(degrees)) else direction
-
-
-_AVERAGE = forward_kinematics(np.tile(np.eye(3), (len(JOINTS), 1, 1)))[1]
-_AVERAGE_TRUNK = float(np.linalg.norm(_AVERAGE[SHOULDERS].mean(axis=0)))
-_AVERAGE_STICKS = stick_length(_AVERAGE)

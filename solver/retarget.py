@@ -18,6 +18,8 @@ _SPINE = [INDEX[name] for name in ("lower_spine", "mid_spine", "chest")]
 _GIRDLE = [INDEX[name] for name in ("chest", "left_collar", "right_collar")]
 _TRUNK = [0, *_SPINE, *_GIRDLE[1:]]
 _BENDS_SMOOTHLY = [*_SPINE, INDEX["head"]]
+_LEAST_BEND = np.radians(1)
+"""An IK solver never quite straightens a limb."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Motion:
     """(m, 4, 4) for each of `Retarget.bones`."""
     planes: np.ndarray
     """(4, 4, 4) for each of `LIMBS`, of the plane in which it bends, about its root. IK poles ride on it."""
+    bends: np.ndarray
+    """(4,) radians by which each limb is bent."""
 
 
 class Retarget:
@@ -134,7 +138,9 @@ class Retarget:
         roots, ends = self.places[_ROOTS], self.places[_ENDS]
         planes = frame(heads[ends] - heads[roots], rotate(bone_turns[roots], self._rest_axes))
         planes = planes @ inverse(frame(self._limbs.sum(axis=0), self._rest_axes))
-        return Motion(_rigid(bone_turns, self._rest, heads), _rigid(planes, self._rest[roots], heads[roots]))
+        upper, lower = unit(rotate(bone_turns[self.places[segments]], self._limbs))
+        bends = np.arccos(np.sum(upper * lower, axis=1).clip(-1, 1))
+        return Motion(_rigid(bone_turns, self._rest, heads), _rigid(planes, self._rest[roots], heads[roots]), bends)
 
     def _spread(self, turns: np.ndarray) -> np.ndarray:
         """The joints' (22, 3, 3) turns to those of `bones`. Further bones of a spine or neck share out its bend."""
@@ -183,7 +189,8 @@ class Retarget:
         axes = bend + trust * unit(rotate(root_turns, self._rest_axes))
         along, axes, outward = np.moveaxis(frame(spans, axes), -1, 0)
         upper, lower = np.linalg.norm(self._limbs, axis=-1, keepdims=True)
-        distance = np.linalg.norm(spans, axis=1, keepdims=True).clip(abs(upper - lower) + 1e-9, upper + lower)
+        farthest = (upper + lower) * np.cos(_LEAST_BEND / 2)
+        distance = np.linalg.norm(spans, axis=1, keepdims=True).clip(abs(upper - lower) + 1e-9, farthest)
         ahead = (distance**2 + upper**2 - lower**2) / (2 * distance)
         hinge = ahead * along + np.sqrt(np.maximum(upper**2 - ahead**2, 0)) * outward
         return frame(np.stack([hinge, distance * along - hinge]), axes) @ inverse(frame(self._limbs, self._rest_axes))

@@ -222,3 +222,37 @@ def add_rigify(bpy, metarig="basic_human"):
     getattr(bpy.ops.object, f"armature_{metarig}_metarig_add")()
     bpy.ops.pose.rigify_generate()
     return bpy.context.object
+
+
+def add_rigify_figure(bpy, figure, skin):
+    """A Rigify rig fitted to Layfigure's figure, whose skin it takes over by automatic weights."""
+    bpy.ops.preferences.addon_enable(module="rigify")
+    bpy.ops.object.armature_basic_human_metarig_add()
+    metarig, at = bpy.context.object, {bone.name: bone.head_local.copy() for bone in figure.data.bones}
+    tips = {bone.name: bone.tail_local.copy() for bone in figure.data.bones}
+    spine = [at[name] for name in ("pelvis", "lower_spine", "mid_spine", "chest", "neck")]
+    spine += [(at["neck"] + at["head"]) / 2, at["head"], tips["head"]]
+    ends = {f"spine.{n:03}".removesuffix(".000"): spine[n : n + 2] for n in range(7)}
+    chains = {
+        "shoulder upper_arm forearm hand": "collar shoulder elbow wrist",
+        "thigh shin foot toe": "hip knee ankle ball",
+    }
+    for side, letter in zip(skeleton.SIDES, "LR", strict=True):
+        for names, parts in chains.items():
+            joints = [f"{side}_{part}" for part in parts.split()]
+            points = [*map(at.get, joints), tips[joints[-1]]]
+            ends |= {f"{name}.{letter}": points[n : n + 2] for n, name in enumerate(names.split())}
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in list(metarig.data.edit_bones):
+        if bone.name in ends:
+            bone.head, bone.tail = ends[bone.name]
+        elif not bone.name.startswith("heel"):
+            metarig.data.edit_bones.remove(bone)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    bpy.ops.pose.rigify_generate()
+    rig = bpy.context.object
+    skin.modifiers.clear()
+    skin.vertex_groups.clear()
+    skin.select_set(True)
+    bpy.ops.object.parent_set(type="ARMATURE_AUTO")
+    return rig

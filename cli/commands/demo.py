@@ -1,0 +1,63 @@
+"""`layfigure demo`: makes sample inputs, and runs the other commands on them."""
+
+import argparse
+import shlex
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from sys import modules
+from typing import Any
+
+from ...solver.errors import InputError
+
+_MARKER = ".layfigure-demo"
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser("demo", help="try Layfigure on samples", description="Try Layfigure on samples.")
+    parser.add_argument(
+        "folder", type=Path, nargs="?", default=Path("layfigure-demo"), metavar="FOLDER", help="default: layfigure-demo"
+    )
+    parser.set_defaults(run=run)
+
+
+def _pose(folder: Path, with_blender: bool) -> list[object]:
+    from ...solver.pose.sample import write_sample
+
+    photo, clicks = folder / "photo.jpg", folder / "clicks.json"
+    write_sample(photo, clicks)
+    suffixes = (".png", ".json", ".bvh", *((".blend", ".glb") if with_blender else ()))
+    return [
+        "pose",
+        clicks,
+        "--image",
+        photo,
+        *(word for suffix in suffixes for word in ("-o", folder / f"pose{suffix}")),
+    ]
+
+
+# Each writes its samples into the folder, and returns the command to run on them.
+_DEMOS: tuple[Callable[[Path, bool], list[object]], ...] = (_pose,)
+_NAMES = ("photo", "clicks", "pose")
+"""Of the files that the demos write."""
+
+
+def run(options: argparse.Namespace) -> int:
+    from ..main import main
+
+    folder = options.folder
+    folder.mkdir(parents=True, exist_ok=True)
+    in_the_way = [path.name for path in folder.iterdir() if path.stem.lower() in _NAMES]
+    if in_the_way and not (folder / _MARKER).exists():
+        raise InputError(f"The demo would replace {in_the_way[0]} in {folder}. Choose a new folder.")
+    (folder / _MARKER).touch()
+    with_blender = "bpy" in modules or find_spec("bpy") is not None
+    for demo in _DEMOS:
+        command = list(map(str, demo(folder, with_blender)))
+        print("layfigure", shlex.join(command), flush=True)
+        if status := main(command):
+            return status
+    print(f"The results are in {folder}. Look at the .png files first.")
+    if not with_blender:
+        print("For .blend and .glb files too, install Blender's Python module: pip install bpy")
+    return 0
