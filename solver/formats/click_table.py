@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import InputError
-from .joint_names import CONFIDENCE_KEYS, confidence_of, is_unused, joint_name, known_joint, named_hints
+from .joint_names import CONFIDENCE_KEYS, Clicks, confidence_of, is_unused, joint_name, known_joint, named_hints
 from .keypoints import listed_clicks, stated_size
 from .person import Person, clicks_from
 from .text import decimal_mark, decoding, first, number, reading, squeezed
@@ -52,11 +52,15 @@ def table_people(text: str) -> Iterator[Person]:
                     hints |= named_hints({joint: record["hint"]}) if "hint" in record else {}
                 else:
                     points += [(stem, _point(record, stem, mark)) for stem in _stems(header)]
-        if any(joint for joint, _ in points):
-            clicks = clicks_from((joint or "", point) for joint, point in points if not math.isnan(point["x"]))
-        else:
-            clicks = listed_clicks([point for _, point in points])
+        with reading(f"rows from line {records[0][0]}"):
+            clicks = _clicks(points)
         yield Person(clicks, hints, name, image, stated_size(records[0][1]))
+
+
+def _clicks(points: list[tuple[str | None, dict[str, float]]]) -> Clicks:
+    placed = [(joint or "", point) for joint, point in points if not math.isnan(point["x"])]
+    unnamed = placed and not any(joint for joint, _ in placed)
+    return listed_clicks([point for _, point in points]) if unnamed else clicks_from(placed)
 
 
 def _key(cell: str) -> str:
