@@ -74,10 +74,17 @@ def minimize_in_chart(
 
 def walk(graph: Graph, seeds: np.ndarray, size: int, min_samples: int, seed: int) -> np.ndarray:
     """Up to `size` distinct nodes around `seeds`, each with at least `min_samples` samples."""
-    reached = np.empty(min(size, len(graph.counts)), np.int32)
+    reached = np.empty(min(2 * size, len(graph.counts)), np.int32)
     layout = graph.counts, graph.parents, graph.neighbours
     state = np.uint64(seed * 0x9E3779B97F4A7C15 % 2**64)
-    return reached[: _walk(*layout, seeds.astype(np.int32), min_samples, state, reached)]
+    reached = reached[: _walk(*layout, seeds.astype(np.int32), min_samples, state, reached)]
+    # Some edges jump to another fold of the manifold, so the walks go twice as far and the nearer half is kept.
+    offsets = graph.means[reached] - graph.means[reached[0]]
+    starts = offsets[: len(seeds)]
+    distances = (starts**2).sum(axis=1) - 2 * offsets @ starts.T
+    distances = distances.min(axis=1) + (offsets**2).sum(axis=1)
+    distances[: len(seeds)] = -np.inf
+    return reached[np.argsort(distances, kind="stable")[:size]]
 
 
 @kernel

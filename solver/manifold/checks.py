@@ -1,6 +1,5 @@
 """Turns what users pass into what the kernels take, or says what is wrong with it."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ _CHUNK_BYTES = 1 << 19
 
 
 def whole_number(name: str, value: Any, least: int, most: int = 2**31 - 1) -> int:
-    if not isinstance(value, int | Integral) or not least <= value <= most:
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
         raise InputError(f"{name} is {value!r}. Give a whole number from {least} to {most}.")
     return int(value)
 

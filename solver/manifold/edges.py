@@ -3,6 +3,9 @@
 Two nodes can be joined if they were leaves at the same stage of growth. An inner node looks at the stage when it was
 made, and a leaf at the last. Only leaves count their samples: a parent adds up its children's overlaps, which is exact
 and takes less work at each level upward.
+
+An overlap's strength is the share of the two nodes' samples that both hold (the Jaccard index). By the bare count,
+no edge would lead into a small leaf, and searches would miss it.
 """
 
 import numpy as np
@@ -31,7 +34,7 @@ def leaves_of_samples(trees: Trees, threads: int | None) -> np.ndarray:
 
 
 def link(trees: Trees, parents: np.ndarray, held: np.ndarray, cap: int, threads: int | None) -> np.ndarray:
-    """(nodes, cap) each node's neighbours, those that share most samples first, padded with -1."""
+    """(nodes, cap) each node's neighbours, the strongest overlaps first, padded with -1."""
     neighbours = np.empty((len(parents), cap), np.int32)
     level_starts = np.searchsorted(trees.levels, np.arange(trees.levels[-1] + 2))
     # At most two lists of overlaps wait at each level.
@@ -41,8 +44,8 @@ def link(trees: Trees, parents: np.ndarray, held: np.ndarray, cap: int, threads:
 
     def link_tree(tree: int) -> None:
         layout = trees.order, trees.starts, trees.counts, trees.children, parents, level_starts
-        scratch = np.zeros(len(parents), np.int32), np.empty((3, room), np.uint32), np.empty_like(level_starts)
-        _link(tree, *layout, held, *scratch, np.empty(cap, np.float32), neighbours)
+        scratch = np.zeros(len(parents), np.int32), np.empty((3, room), np.uint32), np.empty((2, room), np.float32)
+        _link(tree, *layout, held, *scratch, np.empty_like(level_starts), neighbours)
 
     in_threads(link_tree, range(trees.roots), threads)
     return neighbours
@@ -60,15 +63,14 @@ def _link(
     held: np.ndarray,
     tally: np.ndarray,
     stack: np.ndarray,
+    measures: np.ndarray,
     bases: np.ndarray,
-    strongest: np.ndarray,
     neighbours: np.ndarray,
 ) -> None:
     """Visits the tree children first. `stack` holds the (other node, shared samples) lists that await their parent."""
     # The long loops have no branches, which would be guessed wrong half the time, and index without a sign.
     others, shared, chosen = stack[0], stack[1], stack[2]
-    cap = neighbours.shape[1]
-    sizes, strengths = np.empty(len(others), np.float32), np.empty(len(others), np.float32)
+    sizes, strengths = measures[0], measures[1]
     node, level, top, descending = tree, 0, np.uint64(0), True
     while True:
         if descending:
@@ -86,6 +88,7 @@ def _link(
                     top += np.uint64(seen == 0)
         else:
             end, base, deeper = top, np.uint64(bases[level]), level_starts[level + 1]
+            # Both children's lists, with each node of their level replaced by its parent.
             for entry in range(base, end):
                 other = others[entry]
                 others[entry] = other - (other - np.uint32(parents[other])) * np.uint32(other >= deeper)
@@ -102,44 +105,10 @@ def _link(
         for index in range(size):
             both = np.float32(shared[base + index])
             strengths[index] = both / (np.float32(counts[node]) + sizes[index] - both)
-
-        # Bisect for a strength that few more than `cap` reach, and sort only those.
-        floor, ceiling, above = np.float32(0), np.float32(1), np.int32(size)
-        for _ in range(_BISECTIONS):
-            if above <= cap + 2:
-                break
-            trial, reached = np.float32(0.5) * (floor + ceiling), np.int32(0)
-            for index in range(size):
-                reached = np.int32(reached + (strengths[index] >= trial))
-            floor, ceiling, above = (trial, ceiling, reached) if reached >= cap else (floor, trial, above)
-        kept = np.uint64(0)
-        for index in range(size):
-            chosen[kept] = index
-            kept += np.uint64(strengths[index] >= floor)
-        for index in range(kept):
-            sizes[index] = strengths[chosen[index]]
-        for slot in range(cap):
-            neighbours[node, slot], strongest[slot] = -1, 0
-        for index in range(np.int64(kept)):
-            overlap, slot = sizes[index], min(cap - 1, index)
-            if overlap > strongest[cap - 1]:
-                while slot > 0 and strongest[slot - 1] < overlap:
-                    neighbours[node, slot], strongest[slot] = neighbours[node, slot - 1], strongest[slot - 1]
-                    slot -= 1
-                neighbours[node, slot], strongest[slot] = others[base + chosen[index]], overlap
-
-        # A leaf's parent needs the list from the leaf's own stage: lift what lies deeper.
+        _keep_strongest(others, base, size, strengths, chosen, neighbours, node)
         if children[node] < 0:
-            size, deeper = np.uint64(0), level_starts[level + 1]
-            for entry in range(base, top):
-                chosen[size] = entry
-                size += np.uint64(others[entry] >= deeper)
-            while size:
-                waiting, size = size, np.uint64(0)
-                for entry in range(waiting):
-                    chosen[size] = place = chosen[entry]
-                    others[place] = parents[others[place]]
-                    size += np.uint64(others[place] >= deeper)
+            # The parent's turn lifts its lists by one level, but a leaf's reaches to any depth.
+            _lift(others, base, top, parents, level_starts[level + 1], chosen)
 
         if level == 0:
             return
@@ -148,3 +117,56 @@ def _link(
             node += 1
         else:
             node, level = parents[node], level - 1
+
+
+@kernel
+def _keep_strongest(
+    others: np.ndarray,
+    base: np.uint64,
+    size: np.uint64,
+    strengths: np.ndarray,
+    chosen: np.ndarray,
+    neighbours: np.ndarray,
+    node: int,
+) -> None:
+    """Fill the node's row from `others[base:][:size]`. Overwrites their `strengths[:size]`."""
+    cap = neighbours.shape[1]
+    # Bisect for a strength that few more than `cap` reach, and sort only those.
+    floor, ceiling, above = np.float32(0), np.float32(1), np.int32(size)
+    for _ in range(_BISECTIONS):
+        if above <= cap + 2:
+            break
+        trial, reached = np.float32(0.5) * (floor + ceiling), np.int32(0)
+        for index in range(size):
+            reached = np.int32(reached + (strengths[index] >= trial))
+        floor, ceiling, above = (trial, ceiling, reached) if reached >= cap else (floor, trial, above)
+    kept = np.uint64(0)
+    for index in range(size):
+        chosen[kept] = index
+        kept += np.uint64(strengths[index] >= floor)
+    for slot in range(np.int64(kept), cap):
+        neighbours[node, slot] = -1
+    for index in range(np.int64(kept)):
+        strength, slot = strengths[chosen[index]], min(cap - 1, index)
+        if index < cap or strength > strengths[slot]:
+            while slot > 0 and strengths[slot - 1] < strength:
+                neighbours[node, slot], strengths[slot] = neighbours[node, slot - 1], strengths[slot - 1]
+                slot -= 1
+            neighbours[node, slot], strengths[slot] = others[base + chosen[index]], strength
+
+
+@kernel
+def _lift(
+    others: np.ndarray, base: np.uint64, top: np.uint64, parents: np.ndarray, deeper: int, pending: np.ndarray
+) -> None:
+    """Replace each node of `others[base:top]` by its first ancestor with a number below `deeper`."""
+    size = np.uint64(0)
+    for entry in range(base, top):
+        pending[size] = entry
+        size += np.uint64(others[entry] >= deeper)
+    while size:
+        waiting, size = size, np.uint64(0)
+        for entry in range(waiting):
+            pending[size] = place = pending[entry]
+            others[place] = parents[others[place]]
+            size += np.uint64(others[place] >= deeper)

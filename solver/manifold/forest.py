@@ -13,6 +13,7 @@ from ..storage import PathLike, check_version, load_arrays, save_arrays
 from .charts import Chart, minimize_in_chart, walk
 from .checks import numbers, table, whole_number
 from .graph import Graph, build_graph
+from .machine import frozen
 from .search import Cost, Found, as_data, evaluate, search
 
 _KIND = "manifold forest"
@@ -95,7 +96,7 @@ class ManifoldForest:
         return np.flatnonzero(self.graph.children < 0)
 
     def minimize(
-        self, cost: Cost, budget: int = 500, horizontal: bool = True, *, data: Any = None, batch: int = 16
+        self, cost: Cost, budget: int = 500, horizontal: bool = True, *, data: Any = None, batch: int = 32
     ) -> Found:
         """Search for the leaves of least cost, evaluating at most `budget` node means.
 
@@ -111,7 +112,7 @@ class ManifoldForest:
         return self.minimize(_squared_distance, budget, data=row)
 
     def neighbourhood(self, seeds: Any, size: int = 64, *, min_samples: int = 4, seed: int = 0) -> np.ndarray:
-        """The first `size` nodes that random walks reach from `seeds`: node numbers, or a `Found` for its best leaves.
+        """Up to `size` nodes from random walks around `seeds`: node numbers, or a `Found` for its best leaves.
 
         A node with fewer than `min_samples` samples gives way to its parent.
         """
@@ -152,8 +153,8 @@ class ManifoldForest:
         if not 0 < reach < np.inf:
             raise InputError(f"reach is {reach!r}. Give a positive number of standard deviations.")
         dims, charts = whole_number("dims", dims, 0), whole_number("charts", charts, 1)
-        batched = cost if data is None else lambda points: [cost(as_data(row, self.graph), flat) for row in points]
-        flat = as_data(() if data is None else data, self.graph)
+        flat = None if data is None else as_data(data, self.graph)
+        batched = cost if flat is None else lambda points: [cost(row, flat) for row in frozen(points)]
 
         def costs_of(points: np.ndarray) -> np.ndarray:
             return evaluate(batched, points.astype(self.means.dtype))
@@ -164,6 +165,7 @@ class ManifoldForest:
             chart, built = Chart.fit(self.means[nodes], dims), built + 1
             point, at_edge = minimize_in_chart(costs_of, chart, point, reach)
             value = float(costs_of(point[None])[0])
+            # A minimum inside its chart stands even if it costs more, as the last one had left the manifold.
             if best and value >= best[0] and at_edge:
                 break
             best = value, point, chart, nodes

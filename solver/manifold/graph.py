@@ -24,7 +24,7 @@ class Graph:
     parents: np.ndarray
     """-1 for a root."""
     neighbours: np.ndarray
-    """(nodes, edges) nodes of other trees, those that share most samples first, padded with -1."""
+    """(nodes, edges) nodes of other trees, the strongest overlaps first, padded with -1."""
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -44,7 +44,6 @@ class Graph:
             and np.array_equal(self.parents, _parents(self.children, trees))
             and np.array_equal(self.children[inner], trees + 2 * np.arange(len(inner)))
             and np.all(self.children[inner] > inner)
-            and np.count_nonzero(inner < trees) in (0, trees)
             and self.neighbours.max(initial=-1) < len(self.means)
         )
 

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from ..kernels import kernel
 
 _CACHE_LINE = 64
+# Its type hints do not say that callers leave out the first argument.
+_intrinsic: Any = extending.intrinsic
 
 
 def frozen(array: np.ndarray) -> np.ndarray:
@@ -34,7 +35,7 @@ def draw(state: np.uint64, limit: int) -> tuple[np.uint64, int]:
     return state, np.int64((state >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))  # type: ignore[return-value]
 
 
-@intrinsic
+@_intrinsic
 def prefetch(_: Any, table: Any, row: Any) -> Any:
     """Start to load a row of a C-ordered array, so that several misses of the cache are waited for at once."""
 
@@ -55,7 +56,7 @@ def prefetch(_: Any, table: Any, row: Any) -> Any:
     return types.void(table, types.intp), emit
 
 
-@intrinsic
+@_intrinsic
 def call(_: Any, address: Any, point: Any, data: Any, like: Any) -> Any:
     """Call the numba function at `address`, whose result has the type of `like`. Its exceptions pass through.
 

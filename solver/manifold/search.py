@@ -25,6 +25,10 @@ Cost = Callable[..., Any]
 """Either (k, D) points -> (k,) costs, or a numba function of one (D,) point and a 1-D array of data -> its cost."""
 
 _NEIGHBOURS_A_MOVE = 12
+_INNER_EDGES = 3
+"""How many of an inner node's edges are followed. Off the manifold, coarse means would else take the whole budget."""
+_COMPILED_BATCH = 16
+"""Nodes proposed before any is evaluated, so that their means load together."""
 # What the kernel keeps between batches: how many nodes are proposed, queued and in the heap; whether one is a leaf.
 _PROPOSED, _QUEUED, _WAITING, _HAS_LEAF = range(4)
 
@@ -56,14 +60,15 @@ class Found:
 def search(graph: Graph, trees: int, cost: Cost, data: Any, budget: int, horizontal: bool, batch: int) -> Found:
     budget = min(budget, len(graph.means))
     address, is_single = (0, False) if data is None else _machine_code(cost, graph.means.dtype)
-    data = as_data(() if data is None else data, graph)
+    flat = as_data(() if data is None else data, graph)
     state, costs = np.zeros(4, np.int64), np.empty(budget)
     slots = np.empty((3, budget), np.int32)
     seen = np.zeros(4 << budget.bit_length(), np.int32)
     nodes = slots[0]
     layout = graph.means, graph.counts, graph.children, graph.neighbours
-    options = trees, graph.neighbours.shape[1] * bool(horizontal), batch, address, is_single, data
-    while _advance(*layout, *options, state, slots, costs, seen):
+    enough = _COMPILED_BATCH if address else max(1, batch + 1 - _NEIGHBOURS_A_MOVE)
+    options: tuple = trees, graph.neighbours.shape[1] * bool(horizontal), enough, address, is_single
+    while _advance(*layout, *options, flat, state, slots, costs, seen):
         for start in range(state[_QUEUED], state[_PROPOSED], batch):
             part = slice(start, min(start + batch, state[_PROPOSED]))
             costs[part] = evaluate(cost, graph.means[nodes[part]])
@@ -113,7 +118,7 @@ def _machine_code(cost: Any, dtype: np.dtype) -> tuple[int, bool]:
             f"numba cannot compile the cost for two read-only {dtype} vectors. "
             "Write it as cost(point, data), with no signature, and change neither."
         ) from error
-    compiled = cost.overloads[vector, vector]
+    compiled: Any = cost.overloads[vector, vector]
     result = compiled.signature.return_type
     if result not in (types.float32, types.float64):
         raise InputError(f"The compiled cost returns {result}. Return one float.")
@@ -128,7 +133,7 @@ def _advance(
     neighbours: np.ndarray,
     trees: int,
     edges: int,
-    batch: int,
+    enough: int,
     address: int,
     is_single: bool,
     data: np.ndarray,
@@ -137,7 +142,7 @@ def _advance(
     costs: np.ndarray,
     seen: np.ndarray,
 ) -> bool:
-    """Search to the end or, with no compiled cost, until new nodes need their costs. True in that case.
+    """Search to the end or, with no compiled cost, until `enough` new nodes need costs. True in that case.
 
     Each proposed node has a slot, with its number, its cost and its next edge (-1: its children come first).
     `seen` is a hash set of node numbers plus one.
@@ -151,22 +156,20 @@ def _advance(
         for slot in range(queued, proposed):
             if costs[slot] < costs[best]:
                 best = slot
-            at, waiting = waiting, waiting + 1
-            while at > 0 and costs[heap[(at - 1) >> 1]] > costs[slot]:
-                heap[at], at = heap[(at - 1) >> 1], (at - 1) >> 1
-            heap[at] = slot
+            _push(heap, waiting, costs, slot)
+            waiting += 1
         if not has_leaf and proposed > 0 and children[nodes[best]] < 0:
             has_leaf = 1
         queued = proposed
 
-        while proposed < budget and proposed - queued < (batch if has_leaf else 1) and (waiting or not proposed):
+        while proposed < budget and proposed - queued < (enough if has_leaf else 1) and (waiting or not proposed):
             node, sideways = 0, False
             if not has_leaf:
                 node = nodes[best] if proposed else 0
                 # All roots have the same mean, so the search starts from their children.
                 first = children[node] if children[node] >= 0 else 0
                 last = first + (2 if proposed else 2 * trees if first else 1)
-                last = min(last, first + budget - proposed - 1)
+                last = min(last, first + budget - proposed - 1, len(means))
                 if last <= first + 1 and (proposed or last == first):
                     # The last evaluation goes to a leaf, by way of the larger children.
                     while children[node] >= 0:
@@ -175,19 +178,13 @@ def _advance(
             else:
                 slot = heap[0]
                 node, sideways = nodes[slot], moves[slot] >= 0
+                reach = edges if children[node] < 0 else min(edges, _INNER_EDGES)
                 first = moves[slot] if sideways else children[node]
-                last = min(first + _NEIGHBOURS_A_MOVE, edges) if sideways else first + 2
+                last = min(first + _NEIGHBOURS_A_MOVE, reach) if sideways else first + 2
                 moves[slot] = last if sideways else 0
-                if moves[slot] >= edges or neighbours[node, moves[slot]] < 0:
+                if moves[slot] >= reach or neighbours[node, moves[slot]] < 0:
                     waiting -= 1
-                    at, moved = 0, heap[waiting]
-                    while 2 * at + 1 < waiting:
-                        child = 2 * at + 1
-                        child += costs[heap[child + 1]] < costs[heap[child]]
-                        if not costs[heap[child]] < costs[moved]:
-                            break
-                        heap[at], at = heap[child], child
-                    heap[at] = moved
+                    _pop(heap, waiting, costs)
 
             for step in range(first, last):
                 other = neighbours[node, step] if sideways else step
@@ -212,3 +209,23 @@ def _advance(
             moves[slot] = 0 if children[nodes[slot]] < 0 else -1
         if proposed == queued or not address:
             return proposed > queued
+
+
+@kernel
+def _push(heap: np.ndarray, size: int, costs: np.ndarray, slot: int) -> None:
+    at = size
+    while at > 0 and costs[heap[(at - 1) >> 1]] > costs[slot]:
+        heap[at], at = heap[(at - 1) >> 1], (at - 1) >> 1
+    heap[at] = slot
+
+
+@kernel
+def _pop(heap: np.ndarray, remaining: int, costs: np.ndarray) -> None:
+    at, moved = 0, heap[remaining]
+    while 2 * at + 1 < remaining:
+        child = 2 * at + 1
+        child += costs[heap[child + 1]] < costs[heap[child]]
+        if not costs[heap[child]] < costs[moved]:
+            break
+        heap[at], at = heap[child], child
+    heap[at] = moved

@@ -108,7 +108,7 @@ def _grow(
     largest = int((tops[:, _END] - tops[:, _START]).max())
     rows = empty_rows(largest + 1, samples)
     scratch = rows, np.empty(largest, samples.dtype), np.empty((4, largest), np.uint32)
-    state = generator.integers(2**64, dtype=np.uint64)
+    state = np.uint64(generator.integers(2**63))
     used = _grow_subtrees(samples, order, tops, depth, leaf_size, state, nodes, thresholds, *scratch)
     return nodes[:used], thresholds[:used]
 
@@ -127,7 +127,8 @@ def _grow_subtrees(
     heights: np.ndarray,
     indices: np.ndarray,
 ) -> int:
-    members, places, below, spare = indices[0], indices[1], indices[2], indices[3]
+    """Each top's samples are copied to `rows`, and its subtree is grown breadth first by permuting `places`."""
+    members, places, below, above = indices[0], indices[1], indices[2], indices[3]
     width, normal = samples.shape[1], len(rows) - 1
     zero = thresholds.dtype.type(0)
     node = used = 0
@@ -179,17 +180,7 @@ def _grow_subtrees(
                 lowest = min(lowest, heights[at])
             thresholds[node] = max(0, (lowest + farthest) / 2)
 
-            middle, above = 0, 0
-            for at in range(start, end):
-                below[middle] = spare[above] = places[at]
-                is_above = heights[at] > thresholds[node]
-                above += is_above
-                middle += 1 - is_above
-            for at in range(middle):
-                places[start + at] = below[at]
-            middle += start
-            for at in range(above):
-                places[middle + at] = spare[at]
+            middle = _partition(places, start, end, heights, thresholds[node], below, above)
             nodes[node, _CHILD], nodes[node, _ANCHOR], nodes[node, _PARTNER] = used, members[anchor], members[partner]
             nodes[used, _START], nodes[used + 1, _END] = base + start, base + end
             nodes[used, _END] = nodes[used + 1, _START] = base + middle
@@ -198,6 +189,29 @@ def _grow_subtrees(
         for at in range(size):
             order[base + at] = members[places[at]]
     return used
+
+
+@kernel
+def _partition(
+    places: np.ndarray,
+    start: int,
+    end: int,
+    heights: np.ndarray,
+    threshold: float,
+    below: np.ndarray,
+    above: np.ndarray,
+) -> int:
+    """Move those of `places[start:end]` that are above the threshold to the back, and give where they begin."""
+    low = high = 0
+    for at in range(start, end):
+        below[low] = above[high] = places[at]
+        high += heights[at] > threshold
+        low += heights[at] <= threshold
+    for at in range(low):
+        places[start + at] = below[at]
+    for at in range(high):
+        places[start + low + at] = above[at]
+    return start + low
 
 
 @kernel
