@@ -13,6 +13,7 @@ import bpy
 from .solver import paths
 
 _ROOT = __name__.rpartition(".")[0]
+_commands: list[object] = []
 
 
 def _modules() -> list[ModuleType]:
@@ -24,6 +25,13 @@ def _modules() -> list[ModuleType]:
     ]
 
 
+def run_command(arguments: list[str]) -> int:
+    """`blender --command layfigure ...`"""
+    from .cli.main import main
+
+    return main(arguments)
+
+
 def register() -> None:
     if _ROOT.startswith("bl_ext."):
         paths.use_folder(bpy.utils.extension_path_user(_ROOT, create=True))
@@ -32,9 +40,12 @@ def register() -> None:
             bpy.utils.register_class(cls)
         if hasattr(module, "register"):
             module.register()
+    _commands.append(bpy.utils.register_cli_command("layfigure", run_command))
 
 
 def unregister() -> None:
+    while _commands:
+        bpy.utils.unregister_cli_command(_commands.pop())
     for module in reversed(_modules()):
         if hasattr(module, "unregister"):
             module.unregister()
