@@ -14,7 +14,7 @@ from bpy.props import (
 )
 
 MARKERS_VERSION = 1
-_RELATIVE_PATH = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+RELATIVE_PATH = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
 class LayfigureMarker(bpy.types.PropertyGroup):
@@ -91,7 +91,7 @@ class LayfigurePoseSettings(bpy.types.PropertyGroup):
         name="Library",
         description="A pose library built from motion capture, which steers the answers. If empty: the built-in one",
         subtype="FILE_PATH",
-        options=_RELATIVE_PATH,
+        options=RELATIVE_PATH,
     )
     show_markers: BoolProperty(name="Markers", description="Show the markers and the side view", default=True)
 

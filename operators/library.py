@@ -8,8 +8,10 @@ from bpy.props import CollectionProperty, EnumProperty, StringProperty
 
 from ..solver.errors import InputError
 from .base import JobOperator, Status
+from .reference import BROWSER_PATH
 
-_BROWSER = {"SKIP_SAVE", "HIDDEN"}
+_MOTION_SUFFIXES = (".bvh", ".amc", ".asf", ".zip", ".gz")
+_HIDDEN = {"SKIP_SAVE", "HIDDEN"}
 
 
 class LAYFIGURE_OT_build_library(JobOperator):
@@ -25,12 +27,12 @@ class LAYFIGURE_OT_build_library(JobOperator):
             ("FILES", "My Motion Capture", "BVH or ASF/AMC files, a zip, or a whole folder"),
             ("CMU", "CMU Database", "Download the CMU motion capture database, 1.1 GB"),
         ),
-        options=_BROWSER,
+        options=_HIDDEN,
     )
-    filepath: StringProperty(description="A motion file, a zip or a folder", subtype="FILE_PATH", options=_BROWSER)
-    directory: StringProperty(subtype="DIR_PATH", options=_BROWSER)
-    files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=_BROWSER)
-    filter_glob: StringProperty(default="*.bvh;*.amc;*.zip;*.gz", options={"HIDDEN"})
+    filepath: StringProperty(description="A motion file, a zip or a folder", subtype="FILE_PATH", options=BROWSER_PATH)
+    directory: StringProperty(subtype="DIR_PATH", options=BROWSER_PATH)
+    files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=_HIDDEN)
+    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in _MOTION_SUFFIXES), options={"HIDDEN"})
     output: StringProperty(
         name="Save As",
         description="The library file. If empty: a new one in Blender's user folder, named after the source",
@@ -50,8 +52,8 @@ class LAYFIGURE_OT_build_library(JobOperator):
         if sources == ["cmu"] and not bpy.app.online_access:
             raise InputError("Downloading needs online access. Allow it under Preferences > System > Network.")
         self._output = Path(bpy.path.abspath(self.output)) if self.output else _new_library_path(Path(sources[0]).stem)
-        if any(self._output.resolve() == Path(source).resolve() for source in sources):
-            raise InputError(f"The library would overwrite its source {self._output}. Save it under another name.")
+        if self._output.suffix.lower() in _MOTION_SUFFIXES:
+            raise InputError(f"As {self._output.name}, the library could overwrite motion capture. Use another suffix.")
         return "solver.pose.library:build_library", {"sources": sources, "output": self._output}
 
     def finish(self, context: bpy.types.Context, result: Any) -> None:

@@ -5,17 +5,20 @@ from pathlib import Path
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
+from ..addon.pose_properties import RELATIVE_PATH
 from ..solver.errors import InputError
 from .base import Operator, Status
 from .solving import redraw, solver_ready
 
+BROWSER_PATH = {"SKIP_SAVE", "HIDDEN", *RELATIVE_PATH}
+"""Options of a path that the file browser fills in."""
 _UNSAVED = {"SKIP_SAVE"}
 
 
 class ChoosesFile:
     """A mix-in, as Blender takes no properties from a base class that is itself an operator."""
 
-    filepath: StringProperty(name="File", subtype="FILE_PATH", options={"SKIP_SAVE", "HIDDEN"})
+    filepath: StringProperty(name="File", subtype="FILE_PATH", options=BROWSER_PATH)
 
     def invoke(self: Operator, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         if self.filepath:

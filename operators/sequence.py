@@ -8,8 +8,7 @@ from bpy.props import IntProperty, StringProperty
 
 from ..solver.errors import InputError
 from .base import JobOperator, Status
-
-_BROWSER = {"SKIP_SAVE", "HIDDEN"}
+from .reference import BROWSER_PATH
 
 
 class LAYFIGURE_OT_import_sequence(JobOperator):
@@ -19,8 +18,8 @@ class LAYFIGURE_OT_import_sequence(JobOperator):
     bl_label = "Import Sequence"
     bl_options = {"UNDO"}
 
-    directory: StringProperty(description="The folder of frames", subtype="DIR_PATH", options=_BROWSER)
-    filepath: StringProperty(description="The folder, or any frame in it", subtype="FILE_PATH", options=_BROWSER)
+    directory: StringProperty(description="The folder of frames", subtype="DIR_PATH", options=BROWSER_PATH)
+    filepath: StringProperty(description="The folder, or any frame in it", subtype="FILE_PATH", options=BROWSER_PATH)
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
     person: IntProperty(name="Person", description="Whom to follow. 0 is the one who is seen most", min=0)
 
