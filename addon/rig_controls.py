@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 import bpy
+import numpy as np
 
 from ..solver.humanoid import Humanoid
 from ..solver.retarget import Retarget
@@ -53,7 +54,8 @@ def _direct(armature: bpy.types.Object, humanoid: Humanoid, names: list[str]) ->
         for constraint in bones[names[humanoid.bones[joint]]].constraints
         if constraint.type == "IK" and constraint.target == armature and constraint.subtarget in bones
     }
-    retarget = Retarget(humanoid, solvers, busy=[bone for bone, name in enumerate(names) if bones[name].constraints])
+    hinged = {limb: _hinge_axis(bones[names[humanoid.bones[LIMBS[limb][1]]]]) for limb in solvers}
+    retarget = Retarget(humanoid, hinged, busy=[bone for bone, name in enumerate(names) if bones[name].constraints])
     for limb, ik in solvers.items():
         handles[ik.subtarget] = Control(ik.subtarget, retarget.places[LIMBS[limb][2]], moves=True, ik_limb=limb)
         if ik.pole_target == armature and ik.pole_subtarget in bones:
@@ -91,12 +93,14 @@ def _stranded(
 
 def _rigify(armature: bpy.types.Object, humanoid: Humanoid, names: list[str]) -> Controls:
     """FK and IK controls are both set, so the pose holds whichever is switched on, now or later."""
-    retarget = Retarget(humanoid, hinged=range(4), busy=range(len(names)))
-    bases = [re.sub("^(DEF|ORG)-", "", names[bone]) for bone in retarget.bones]
+    bones = armature.pose.bones
+    solvers = (bones.get("MCH-" + _derived(names[humanoid.bones[hinge]], "_ik")) for _, hinge, _ in LIMBS)
+    hinged = {limb: _hinge_axis(solver) if solver else None for limb, solver in enumerate(solvers)}
+    retarget = Retarget(humanoid, hinged, busy=range(len(names)))
+    bases = [_derived(names[bone], "") for bone in retarget.bones]
 
     def derived(place: int, suffix: str) -> str:
-        """Rigify puts a suffix before the side and the number."""
-        return re.sub(r"([._-][LlRr])?(\.\d+)?$", lambda tail: suffix + tail[0], bases[place], count=1)
+        return _derived(bases[place], suffix)
 
     def place_of(joint: str) -> int:
         return retarget.places[INDEX[joint]]
@@ -104,7 +108,6 @@ def _rigify(armature: bpy.types.Object, humanoid: Humanoid, names: list[str]) ->
     spine = range(place_of("chest") + 1)
     controls = [Control(derived(place, "_fk"), place) for place in spine]
     # The torso carries the pivot, from which the lower FK controls hang downward and the upper ones upward.
-    bones = armature.pose.bones
     below = [c.place for c in controls[1:] if c.name in bones and bones[c.name] in _ancestors(bones, controls[0].name)]
     controls += [Control("torso", below[-1] if below else 0, moves=True), Control("hips"), Control("chest")]
     controls += [Control(joint, place_of(joint)) for joint in ("neck", "head")]
@@ -129,6 +132,17 @@ def _rigify(armature: bpy.types.Object, humanoid: Humanoid, names: list[str]) ->
     results = {f"ORG-{base}": place for place, base in enumerate(bases)}
     present = [control for control in controls if control.name in bones]
     return Controls(retarget, present, "root" if "root" in bones else None, results)
+
+
+def _derived(name: str, suffix: str) -> str:
+    """Rigify's name for a control: the metarig's bone, with a suffix before its side and number."""
+    return re.sub(r"([._-][LlRr])?(\.\d+)?$", lambda tail: suffix + tail[0], re.sub("^(DEF|ORG)-", "", name), count=1)
+
+
+def _hinge_axis(bone: bpy.types.PoseBone) -> np.ndarray | None:
+    """In the armature's space at rest, if IK may turn the bone about only one."""
+    free = [not locked for locked in (bone.lock_ik_x, bone.lock_ik_y, bone.lock_ik_z)]
+    return np.array(bone.bone.matrix_local)[:3, free.index(True)] if sum(free) == 1 else None
 
 
 def _ancestors(bones: bpy.types.bpy_prop_collection, name: str) -> list[bpy.types.PoseBone]:

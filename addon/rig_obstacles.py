@@ -87,7 +87,7 @@ def _obstacles(
         for bone in set_here:
             if driver.data_path.startswith((bone.path_from_id() + ".rotation", bone.path_from_id() + ".location")):
                 yield f"a driver on the bone {bone.name!r} overrules it. Mute or remove the driver."
-    for bone, constraint in _constraints(suspects)[::-1]:
+    for bone, constraint in _constraints(suspects[::-1])[::-1]:
         yield _overruled(bone, constraint)
 
 

@@ -11,8 +11,8 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-_REACHES = (1.06, 1.04, 1.03, 1.02, 1.01, 1.0, 0.98, 0.94, 0.87, 0.75, 0.55, 0.3)
-"""Distances to the target at which the solver is sampled, as shares of the distance at rest."""
+_REACHES = (1.07, 1.045, 1.03, 1.018, 1.008, 0.998, 0.98, 0.94, 0.87, 0.75, 0.55, 0.3)
+"""Distances to the target at which the solver is sampled, as shares of the limb's length."""
 
 _Chain = tuple[bpy.types.PoseBone, bpy.types.PoseBone]
 _Table = tuple[np.ndarray, np.ndarray]
@@ -60,7 +60,7 @@ def _measure(chains: list[_Chain]) -> None:
         bpy.context.view_layer.update()
         inherited = [upper.parent.matrix.median_scale if upper.parent else 1.0 for upper, _ in chains]
         distances = [
-            (lower.tail - upper.head).length / (lower.bone.tail_local - upper.bone.head_local).length / scale
+            (lower.tail - upper.head).length / (upper.bone.length + lower.bone.length) / scale
             for (upper, lower), scale in zip(chains, inherited, strict=True)
         ]
         for step, reach in enumerate(_REACHES):

@@ -33,9 +33,11 @@ class Motion:
 
 
 class Retarget:
-    """`hinged` are the indices into `LIMBS` of limbs that IK keeps in their rest plane. `busy` bones are left alone."""
+    """`hinged` has the indices into `LIMBS` of limbs that IK bends, each with the (3,) axis at rest that it is held to,
+    or None if it bends in its rest plane. `busy` bones are not used as twist bones.
+    """
 
-    def __init__(self, humanoid: Humanoid, hinged: Collection[int] = (), busy: Collection[int] = ()) -> None:
+    def __init__(self, humanoid: Humanoid, hinged: Mapping[int, np.ndarray | None], busy: Collection[int] = ()) -> None:
         self.humanoid = humanoid
         self.bones = [int(humanoid.bones[0])]
         """The rig's bones that move, parents first: the joints' own, those between them, and forearm twist bones."""
@@ -57,9 +59,15 @@ class Retarget:
         self._to_t_pose = inverse(humanoid.frame @ humanoid.orientations)
         root, hinge, end = self._rest[self.places[[_ROOTS, _HINGES, _ENDS]]]
         self._limbs = np.stack([hinge - root, end - hinge])
-        nominal = rotate(inverse(self._to_t_pose[_ROOTS]), HINGE_AXES)
-        bend = np.cross(*unit(self._limbs))
-        self._rest_axes = np.where((self._hinged & (np.sum(bend * nominal, -1) > 1e-3))[:, None], bend, nominal)
+        self._axes = rotate(inverse(self._to_t_pose[_ROOTS]), HINGE_AXES)
+        self._straighten = shortest_arc(self._limbs[1], self._limbs[0])
+        for limb, held_to in hinged.items():
+            self._straighten[limb] = np.eye(3)
+            bend = np.cross(*unit(self._limbs[:, limb]))
+            if held_to is not None:
+                self._axes[limb] = unit(held_to * np.sign(held_to @ self._axes[limb]))
+            elif bend @ self._axes[limb] > 1e-3:
+                self._axes[limb] = unit(bend)
 
     def _add_joint(self, joint: int) -> None:
         mapped, place = self.humanoid.bones, self.places[PARENTS[joint]]
@@ -136,10 +144,10 @@ class Retarget:
             heads += held[0][:3, :3] @ self._rest[0] + held[0][:3, 3] - heads[0]
 
         roots, ends = self.places[_ROOTS], self.places[_ENDS]
-        planes = frame(heads[ends] - heads[roots], rotate(bone_turns[roots], self._rest_axes))
-        planes = planes @ inverse(frame(self._limbs.sum(axis=0), self._rest_axes))
+        at_rest = rotate(bone_turns[roots], self._limbs.sum(axis=0))
+        planes = shortest_arc(at_rest, heads[ends] - heads[roots]) @ bone_turns[roots]
         upper, lower = unit(rotate(bone_turns[self.places[segments]], self._limbs))
-        bends = np.arccos(np.sum(upper * lower, axis=1).clip(-1, 1))
+        bends = np.arccos(_dot(upper, lower).clip(-1, 1))
         return Motion(_rigid(bone_turns, self._rest, heads), _rigid(planes, self._rest[roots], heads[roots]), bends)
 
     def _spread(self, turns: np.ndarray) -> np.ndarray:
@@ -183,17 +191,22 @@ class Retarget:
 
     def _on_hinges(self, spans: np.ndarray, directions: np.ndarray, root_turns: np.ndarray) -> np.ndarray:
         """(2, 4, 3, 3) turns of upper and lower limbs that cover (4, 3) `spans` by bending on their hinges alone."""
-        bend = np.cross(*directions)
-        # The straighter a limb, the less its joints say about its plane.
-        trust = np.clip(0.6 - np.linalg.norm(bend, axis=1, keepdims=True), 0.02, None)
-        axes = bend + trust * unit(rotate(root_turns, self._rest_axes))
-        along, axes, outward = np.moveaxis(frame(spans, axes), -1, 0)
-        upper, lower = np.linalg.norm(self._limbs, axis=-1, keepdims=True)
-        farthest = (upper + lower) * np.cos(_LEAST_BEND / 2)
-        distance = np.linalg.norm(spans, axis=1, keepdims=True).clip(abs(upper - lower) + 1e-9, farthest)
-        ahead = (distance**2 + upper**2 - lower**2) / (2 * distance)
-        hinge = ahead * along + np.sqrt(np.maximum(upper**2 - ahead**2, 0)) * outward
-        return frame(np.stack([hinge, distance * along - hinge]), axes) @ inverse(frame(self._limbs, self._rest_axes))
+        upper, lower = self._limbs[0], rotate(self._straighten, self._limbs[1])
+        # Across its axis, the hinge sees only the part of each bone that is square to it.
+        slides = _dot(np.stack([upper, lower]), self._axes)
+        flat = np.stack([upper, lower]) - slides[..., None] * self._axes
+        sides = np.linalg.norm(flat, axis=-1)
+        cosine = (_dot(spans, spans) - slides.sum(axis=0) ** 2 - np.sum(sides**2, axis=0)) / (2 * sides.prod(axis=0))
+        at_rest = np.arctan2(_dot(np.cross(*flat), self._axes), _dot(*flat))
+        flexion = _about(self._axes, np.arccos(cosine.clip(-0.999, np.cos(_LEAST_BEND))) - at_rest)
+        lower = rotate(flexion, lower)
+
+        # The straighter a limb, the less its joints say about its plane, and the more its root's twist does.
+        wanted_bend = np.cross(*directions)
+        trust = np.clip(0.6 - np.linalg.norm(wanted_bend, axis=1, keepdims=True), 0.02, None)
+        wanted = frame(spans, wanted_bend + trust * rotate(root_turns, self._axes))
+        swing = wanted @ inverse(frame(upper + lower, np.cross(unit(upper), unit(lower)) + trust * self._axes))
+        return np.stack([swing, swing @ flexion @ self._straighten])
 
     def carriers(self, bones: Sequence[int]) -> list[int]:
         """For any of the rig's bones, the place in `bones` of the one that carries it, or the pelvis's."""
@@ -204,10 +217,18 @@ class Retarget:
 
 def _twist(rotation: np.ndarray, axis: np.ndarray, share: float) -> np.ndarray:
     """A `share` of the part of `rotation` that turns about the unit `axis`."""
-    cross = np.cross(np.eye(3), axis)
     twist = shortest_arc(rotation @ axis, axis) @ rotation
-    angle = share * np.arctan2(np.sum(twist * cross), np.trace(twist) - 1)
-    return np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross
+    return _about(axis, share * np.arctan2(np.sum(twist * np.cross(np.eye(3), axis)), np.trace(twist) - 1))
+
+
+def _about(axes: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """Rotations about (..., 3) unit axes. Posing does not wait for scipy to load."""
+    cross, angles = np.cross(np.eye(3), axes[..., None, :]), np.asarray(angles)[..., None, None]
+    return np.eye(3) + np.sin(angles) * cross + (1 - np.cos(angles)) * cross @ cross
+
+
+def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.sum(first * second, axis=-1)
 
 
 def _rigid(turns: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:

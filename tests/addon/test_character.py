@@ -251,8 +251,18 @@ def test_the_handle_and_pole_of_a_hand_made_ik_leg_follow(bpy, character):
         assert limb_errors(heads(armature), wanted).max() < 2
 
 
-def test_rigify_in_ik_and_fk(bpy, character):
-    armature = add_rigify(bpy)
+# Knees that were dragged sideways no longer bend in the plane in which they rest.
+FITTED = {
+    "thigh.L": (0.02, 0, 0),
+    "thigh.R": (-0.02, 0, 0),
+    "forearm.L": (-0.03, -0.1, 0),
+    "forearm.R": (0.03, -0.1, 0),
+}
+
+
+@pytest.mark.parametrize("moved", [{}, FITTED])
+def test_rigify_in_ik_and_fk(bpy, character, moved):
+    armature = add_rigify(bpy, moved=moved)
     switches = [bone for bone in armature.pose.bones if "IK_FK" in bone]
     armature.pose.bones["root"].location = (1, 2, 0)
     armature.pose.bones["hand_tweak.L"].location = (0.1, 0, 0)

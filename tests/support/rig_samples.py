@@ -217,9 +217,15 @@ def add_armature(bpy, rig, scale=1.0, upright=True):
     return armature
 
 
-def add_rigify(bpy, metarig="basic_human"):
+def add_rigify(bpy, metarig="basic_human", moved=()):
+    """`moved` gives bones of the metarig whose tails an artist has dragged, and by how much."""
     bpy.ops.preferences.addon_enable(module="rigify")
     getattr(bpy.ops.object, f"armature_{metarig}_metarig_add")()
+    bpy.ops.object.mode_set(mode="EDIT")
+    for name, shift in dict(moved).items():
+        bone = bpy.context.object.data.edit_bones[name]
+        bone.tail = np.add(bone.tail, shift)
+    bpy.ops.object.mode_set(mode="OBJECT")
     bpy.ops.pose.rigify_generate()
     return bpy.context.object
 
