@@ -11,6 +11,9 @@ _PUBLIC = {
     "InputError": ".solver.errors",
     "Pose": ".solver.pose.result",
     "reconstruct_pose": ".solver.pose.reconstruct",
+    "Dataset": ".solver.synth.dataset",
+    "generate": ".solver.synth.generate",
+    "train": ".solver.synth.train",
     "ManifoldForest": ".solver.manifold.forest",
 }
 __all__ = [*_PUBLIC]

@@ -49,6 +49,14 @@ def normalise(
     return result
 
 
+def normalise_frame(depth: np.ndarray, mask: np.ndarray, camera: Camera) -> Normalised:
+    """The person under `mask`. All zero if none of their pixels has a reading."""
+    rows, columns = np.nonzero(mask & (depth > 0))
+    if not len(rows):
+        return Normalised(np.zeros(IMAGE_SHAPE, np.float32), np.zeros((3, 3)), np.zeros(3))
+    return normalise(camera.rays(np.stack([columns, rows], -1)) * depth[rows, columns, None], camera)
+
+
 def to_bytes(images: np.ndarray) -> np.ndarray:
     """Images as they are stored."""
     return (images * np.float32(255) + np.float32(0.5)).astype(np.uint8)

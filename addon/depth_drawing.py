@@ -1,0 +1,93 @@
+"""Blender's two ways to find what each pixel sees: its `gpu` module, and rays for a machine with no usable GL."""
+
+import bpy
+import numpy as np
+from mathutils.bvhtree import BVHTree
+
+from ..solver.camera import Camera
+from ..solver.synth.raster import NEAR, Raster, blank
+
+# Rows are read from the bottom up, so y may point down as it does in the image. The far plane is at infinity.
+_VERTEX_SHADER = f"""
+void main() {{
+    depth = corner.z;
+    face = corner.w;
+    gl_Position = vec4(lens.xy * corner.xy + lens.zw * corner.z, corner.z - {2 * NEAR}, corner.z);
+}}
+"""
+_FRAGMENT_SHADER = "void main() { seen = vec4(depth, face, 0.0, 1.0); }"
+MOST_TRIANGLES = 2**24
+"""A face's number travels as a 32-bit float."""
+
+
+class GLDrawer:
+    """It renders the open scene once, so make it before opening the user's."""
+
+    def __init__(self, camera: Camera) -> None:
+        import gpu
+
+        _start_gl()
+        self._size = width, height = camera.width, camera.height
+        self._lens = np.array([2 * camera.fx, 2 * camera.fy, 2 * camera.cx + 1 - width, 2 * camera.cy + 1 - height])
+        self._lens /= (width, height, width, height)
+        passed = gpu.types.GPUStageInterfaceInfo("passed")
+        passed.smooth("FLOAT", "depth")
+        passed.flat("FLOAT", "face")
+        info = gpu.types.GPUShaderCreateInfo()
+        info.push_constant("VEC4", "lens")
+        info.vertex_in(0, "VEC4", "corner")
+        info.vertex_out(passed)
+        info.fragment_out(0, "VEC4", "seen")
+        info.vertex_source(_VERTEX_SHADER)
+        info.fragment_source(_FRAGMENT_SHADER)
+        self._shader = gpu.shader.create_from_info(info)
+        self._textures = [gpu.types.GPUTexture(self._size, format=kind) for kind in ("DEPTH_COMPONENT32F", "RG32F")]
+        self._target = gpu.types.GPUFrameBuffer(depth_slot=self._textures[0], color_slots=self._textures[1])
+        self._pixels = gpu.types.Buffer("FLOAT", height * width * 2)
+
+    def __call__(self, vertices: np.ndarray, triangles: np.ndarray) -> Raster:
+        import gpu
+
+        corners = np.pad(vertices.astype(np.float32), ((0, 0), (0, 1))).take(triangles, 0)
+        corners[..., 3] = np.arange(len(triangles))[:, None]
+        buffer = gpu.types.GPUVertBuf(self._shader.format_calc(), 3 * len(triangles))
+        buffer.attr_fill("corner", corners.reshape(-1, 4))
+        with self._target.bind():
+            self._target.clear(color=(0, -1, 0, 0), depth=1.0)
+            gpu.state.depth_test_set("LESS")
+            gpu.state.depth_mask_set(True)
+            self._shader.bind()
+            self._shader.uniform_float("lens", self._lens.tolist())
+            gpu.types.GPUBatch(type="TRIS", buf=buffer).draw(self._shader)
+            self._target.read_color(0, 0, *self._size, 2, 0, "FLOAT", data=self._pixels)
+        pixels = np.frombuffer(self._pixels, np.float32).reshape(*self._size[::-1], 2)
+        return Raster(pixels[..., 0].copy(), pixels[..., 1].astype(np.int32))
+
+
+def cast_rays(vertices: np.ndarray, triangles: np.ndarray, camera: Camera) -> Raster:
+    tree = BVHTree.FromPolygons(vertices.tolist(), triangles.tolist(), all_triangles=True)
+    raster = blank(camera)
+    pixels = np.indices((camera.width, camera.height)).reshape(2, -1).T
+    if vertices[:, 2].min() >= NEAR:
+        covered = camera.project(vertices)
+        pixels = pixels[((pixels >= covered.min(0)) & (pixels <= covered.max(0))).all(1)]
+    for (column, row), (x, y, z) in zip(pixels.tolist(), camera.rays(pixels).tolist(), strict=True):
+        hit, _, face, _ = tree.ray_cast((x * NEAR, y * NEAR, NEAR), (x, y, z))
+        if hit is not None:
+            raster.depth[row, column], raster.face[row, column] = hit.z, face
+    return raster
+
+
+def _start_gl() -> None:
+    """With no window, Blender has no GL context until something has rendered."""
+    import gpu
+
+    if hasattr(gpu, "init"):
+        gpu.init()
+        return
+    scene = bpy.context.scene
+    scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
+    scene.collection.objects.link(scene.camera)
+    scene.render.engine, scene.display.render_aa = "BLENDER_WORKBENCH", "OFF"
+    scene.render.resolution_x = scene.render.resolution_y = 4
+    bpy.ops.render.render()
