@@ -19,6 +19,14 @@ _NEVER_A_JOINT = (
     r"\b(twist|roll|ik|pole|end|top|nub|leaf|share|hair|skirt|wing|thumb|index|middle|ring|pinky|finger)\b"
     r"|collar|clavicle|buttock"
 )
+_RIGIFY_PARENTS = {
+    "thigh": "spine",
+    "pelvis": "spine",
+    "breast": "spine.003",
+    "shoulder": "spine.003",
+    "upper_arm": "shoulder.{}",
+}
+"""An export of the deforming bones alone leaves these, and the face, with no parent."""
 
 
 def _words(name: str) -> str:
@@ -26,7 +34,7 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name.rpartition(":")[2])).lower()
 
 
-def role_hints(names: Sequence[str]) -> dict[str, np.ndarray]:
+def role_hints(names: Sequence[str], parents: np.ndarray) -> dict[str, np.ndarray]:
     """For each kind of joint, (n,) votes: 1 where a name suggests it, -1 where a name speaks against it.
 
     Under "left", 1 and -1 stand for the two sides.
@@ -38,6 +46,9 @@ def role_hints(names: Sequence[str]) -> dict[str, np.ndarray]:
 
     against = matching(_NEVER_A_JOINT)
     hints = {role: np.where(against, -1.0, matching(pattern)) for role, pattern in _ROLES.items()}
+    # Of upperleg01 and upperleg02, the first starts at the hip.
+    for votes in hints.values():
+        votes[(votes > 0) & (np.append(votes, 0)[parents] > 0)] = 0
     # Where a rig has both, its "hand" starts in the palm.
     hints["wrist"] += matching(r"wrist$|wrist [lr]$") * (1 - against)
     hints["left"] = matching(r"\b(l|left)\b|^l(femur|humerus)") - matching(r"\b(r|right)\b|^r(femur|humerus)")
@@ -59,4 +70,7 @@ def anatomical_parents(names: Sequence[str], parents: Sequence[int]) -> np.ndarr
                 above = parents[above]
             if above >= 0:
                 joined[bone] = twins[above]
+            elif "ORG-spine" not in index and not name.startswith("DEF-spine"):
+                part, _, side = name[4:].partition(".")
+                joined[bone] = index.get("DEF-" + _RIGIFY_PARENTS.get(part, "spine.006").format(side), parents[bone])
     return joined

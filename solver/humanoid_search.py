@@ -68,7 +68,7 @@ class _Limbs:
 
 def find_joints(names: Sequence[str], tree: Tree, deform: np.ndarray) -> np.ndarray:
     """(22,) bone indices, -1 where the rig has no such joint."""
-    hints = role_hints(names)
+    hints = role_hints(names, tree.parents)
     runs = list(_twin_runs(tree))
     arms = _shortlist(runs, tree, deform, [hints[role] for role in ("shoulder", "elbow", "wrist")], are_arms=True)
     legs = _shortlist(runs, tree, deform, [hints[role] for role in ("hip", "knee", "ankle")], are_arms=False)
@@ -148,6 +148,12 @@ def _shortlist(
                 cost = (math.log(lower / upper / lower_to_upper) / 0.2) ** 2
                 cost += min(((width / length - apart) / spread) ** 2, 5 + width / length)
                 cost += ((beyond / length - 0.25) / 0.15) ** 2
+                # A limb starts near the trunk. Otherwise a dog's shin and paw would pass for an upright leg.
+                lead = np.add(a, points[pairs[0][1]]) - np.add(points[chain[0][0]], points[chain[0][1]])
+                lead = math.hypot(*lead) / 2 / length
+                if lead > 0.4 and not are_arms:
+                    continue
+                cost += min((lead / (0.3 if are_arms else 0.07)) ** 2, 4)
                 for start, stop in ((root, hinge), (hinge, end)):
                     # A twist bone lies on the line between two joints.
                     stations = [points[pair[0]] for pair in chain[start : stop + 1]]
@@ -174,7 +180,7 @@ def _body_cost(tree: Tree, arms: _Limbs, legs: _Limbs) -> float:
             [trunk, np.subtract(ankles, hips).mean(axis=0), *(np.subtract(*pair) for pair in (shoulders, hips, wrists))]
         )
     )
-    if up @ down > -0.6:
+    if up @ down > -0.8:
         return math.inf
     crookedness = 3 + up @ down - abs(shoulder_line @ hip_line) - abs(wrist_line @ shoulder_line)
     return float(
@@ -248,7 +254,8 @@ def _other_joints(tree: Tree, limbs: np.ndarray, hints: dict[str, np.ndarray], d
         forward = unit(np.cross(at[limbs[3, 0]] - at[limbs[3, 1]], trunk))
         ahead = (at - at[ankle]) @ forward / np.linalg.norm(at[hip] - at[ankle])
         toes = [bone for bone in tree.descendants(ankle) if ahead[bone] > 0.04]
-        if toes:
+        # Of five separate toes, none stands for the rest.
+        if toes and sum(tree.parents[toes] == ankle) < 4:
             misfit = np.abs(ahead - 0.14) / 0.05 - _NAME_WEIGHT * hints["ball"]
             found[f"{side}_ball"] = min(toes, key=lambda bone: misfit[bone] + len(tree.between(ankle, bone)))
 
@@ -257,7 +264,9 @@ def _other_joints(tree: Tree, limbs: np.ndarray, hints: dict[str, np.ndarray], d
     if skull:
         children = np.array([len(below) for below in tree.children[:-1]])
         misfit = np.linalg.norm(at - shoulders - 0.3 * trunk, axis=1) / (0.08 * height)
-        misfit += 2 * ~deform - 2 * _NAME_WEIGHT * hints["head"] - 0.5 * np.minimum(children, 3)
+        # The name may be that of a control on the same spot.
+        named = (np.linalg.norm(at[:, None] - at[hints["head"] > 0], axis=-1) < 0.01 * height).any(axis=1)
+        misfit += 2 * ~deform - 2 * _NAME_WEIGHT * np.where(named, 1, hints["head"]) - 0.5 * np.minimum(children, 3)
         # Where the toes have no end bones the head has none either, so a bone with one child is a neck.
         if not children[found.get("left_ball", limbs[5, 0])]:
             misfit += 1.7 * (children == 1)
