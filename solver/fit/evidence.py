@@ -1,0 +1,52 @@
+"""Weighs kinds of dress and builds of body by how well each explains the scan, whatever the pose and shape."""
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, lapack, solve_triangular
+from scipy.special import softmax
+
+from ..body.population import Gaussian
+from .cloth import Region
+from .priors import Builds
+
+# Neither clothes nor bodies are as Gaussian as the model has them, so evidence counts for this much of itself.
+_TEMPER = 0.4
+
+
+def inverted(covariance: np.ndarray) -> np.ndarray:
+    lower = lapack.dpotri(cho_factor(covariance, lower=True, check_finite=False)[0], lower=True)[0]
+    return np.tril(lower) + np.tril(lower, -1).T
+
+
+def dress_chances(
+    region: Region, chances: np.ndarray, gaps: Gaussian, seen: np.ndarray, precision: np.ndarray, pull: np.ndarray
+) -> np.ndarray:
+    """The prior `chances` of a region's kinds of dress, in the light of the offsets at the `seen` nodes.
+
+    `precision` is that of all those offsets under the present `gaps`, and `pull` is it times their departure from
+    their mean. From them comes what the other regions and the body's freedom leave for this region's gap to explain.
+    """
+    rows, own = np.flatnonzero(np.isin(seen, region.nodes)), np.flatnonzero(np.isin(region.nodes, seen))
+    if len(rows) < 3:
+        return chances
+    given_others = inverted(precision[np.ix_(rows, rows)])
+    unexplained = given_others @ pull[rows] + gaps.mean[seen[rows]]
+    given_others -= gaps.covariance[np.ix_(seen[rows], seen[rows])]
+    scores = np.full(len(chances), -np.inf)
+    for kind in np.flatnonzero(chances > 1e-9):
+        covariance = given_others + region.covariances[kind].take(own, 0).take(own, 1)
+        factor = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True, clean=False)[0]
+        whitened = solve_triangular(factor, unexplained - region.means[kind, own], lower=True, check_finite=False)
+        scores[kind] = np.log(chances[kind]) - _TEMPER * (whitened @ whitened / 2 + np.log(np.diag(factor)).sum())
+    return softmax(scores)
+
+
+def build_chances(builds: Builds, shape: np.ndarray, hessian: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    """The chance of each build, where the data's cost about `shape` has this half Hessian and half gradient."""
+    scores = np.empty(len(builds.weights))
+    for build, (mean, precision) in enumerate(zip(builds.means, builds.precisions, strict=True)):
+        factor = cho_factor(hessian + precision, lower=True, check_finite=False)
+        prior_gradient = precision @ (shape - mean)
+        slope = gradient + prior_gradient
+        cost = (shape - mean) @ prior_gradient - slope @ cho_solve(factor, slope, check_finite=False)
+        scores[build] = cost / 2 + np.log(np.diag(factor[0])).sum() + builds.log_determinants[build] / 2
+    return softmax(np.log(builds.weights) - _TEMPER * scores)

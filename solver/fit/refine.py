@@ -1,0 +1,198 @@
+"""The fine fit: ICP in which the scan lies a gap outside the skin, and the gap is estimated with the body.
+
+At each node, offset = gap + detail + noise. Gap and detail are Gaussian over the nodes, so each step is a
+generalised least-squares problem, and what is left after it divides between clothes and body by their covariances.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+
+from ..body.model import BodyModel
+from ..body.population import Gaussian
+from ..body.tape import linearise
+from .cloth import first_chances, gap_prior, load_cloth
+from .descent import Pulls, joined, normal_equations, robust, step
+from .evidence import build_chances, dress_chances, inverted
+from .free_space import trespass
+from .markers import POSE, SHAPE, Posed, markers_of
+from .nodes import MARKERS, NODES, Offsets, measure_offsets, nodes_of
+from .planes import Plane
+from .priors import Prior, builds_of, prior_of
+from .subject import Subject
+
+# For each iteration: how many points it matches, how far off they may lie, and whether it first weighs the evidence.
+SCHEDULE = (
+    (2500, 0.05, False),
+    (2500, 0.04, False),
+    (2500, 0.03, False),
+    (4000, 0.03, False),
+    (12000, 0.025, True),
+    (4000, 0.02, False),
+    (12000, 0.02, True),
+    (12000, 0.02, False),
+)
+_NOISE_FLOOR = 0.0007
+_OUTLIER = 3.5
+_INSIDE_SPREAD = 0.004
+_KNOWN_TO = {"stature": 0.003, "mass": 1.2}
+_SOLE_REACH = 0.06
+
+
+@dataclass
+class Refinement:
+    """The state of the fit. `run` improves it."""
+
+    body: BodyModel
+    subject: Subject
+    parameters: np.ndarray
+    sex: str | None = None
+    clothing: str | None = None
+    known: Mapping[str, float] = field(default_factory=dict)
+    """Measurements that the user gave."""
+    inside: bool = True
+    """Whether the body is held inside the scan."""
+
+    def __post_init__(self) -> None:
+        self.nodes = nodes_of(self.body)
+        self.regions = load_cloth(self.nodes)
+        self.builds = builds_of(self.body, self.sex)
+        self.markers = markers_of(self.body, MARKERS, self.body.size)
+        shapes = self.builds.blended()
+        self.parameters = np.concatenate([self.parameters, shapes.mean[len(self.parameters) - SHAPE.start :]])
+        self.dress = first_chances(self.regions, self.clothing)
+        self.gaps = gap_prior(self.regions, self.dress)
+        self.gap, self.detail = 0.7 * self.gaps.mean, np.zeros(MARKERS)
+        self.outlying = np.zeros(NODES)
+        self._believe(shapes)
+
+    def run(self, schedule: tuple = SCHEDULE, watch: Callable[[int], object] = lambda iteration: None) -> None:
+        for iteration, (count, reach, weigh) in enumerate(schedule):
+            if weigh or not iteration:
+                self.markers = self.markers.with_normals_of(self.parameters[SHAPE])
+                self.posed = self.markers.pose(self.parameters)
+            self._match(count, reach)
+            if weigh:
+                self._weigh_evidence()
+            self._step()
+            watch(iteration)
+
+    def covariance(self) -> np.ndarray:
+        """Of the shape."""
+        hessian = normal_equations(self.markers, self.posed, self.pulls)[0] + self.prior.linearised(self.parameters)[0]
+        return inverted(hessian + 1e-6 * np.eye(len(hessian)))[SHAPE, SHAPE]
+
+    def _believe(self, shapes: Gaussian) -> None:
+        if self.known:
+            shape = self.parameters[SHAPE]
+            values, slopes = linearise(self.body, shape, names=self.known)
+            spread = slopes @ shapes.covariance
+            gain = np.linalg.solve(spread @ slopes.T + np.diag([_KNOWN_TO[name] ** 2 for name in self.known]), spread).T
+            surprise = np.array([*self.known.values()]) - values - slopes @ (shapes.mean - shape)
+            shapes = Gaussian(shapes.mean + gain @ surprise, shapes.covariance - gain @ spread)
+        self.prior: Prior = prior_of(shapes, self.markers.size)
+
+    def _match(self, count: int, reach: float) -> None:
+        subject, posed = self.subject, self.posed
+        seen = subject.points[:count], subject.normals[:count], subject.noise[:count]
+        points = (np.concatenate(parts) for parts in zip(seen, _under_the_soles(subject.planes, posed), strict=True))
+        expected = self.nodes.to_markers @ self.gap + self.detail
+        self.offsets: Offsets = measure_offsets(posed.points, posed.normals, expected, *points, reach)
+        weights = self.offsets.at_nodes(self.nodes)[1]
+        self.seen = np.flatnonzero(weights > 0.02**-2)
+        self.noise = 1 / weights[self.seen] + _NOISE_FLOOR**2 + self.nodes.unruly[self.seen]
+        self.limits = joined(
+            [self._kept_inside(), self._kept_out_of_sight(), subject.clicks.pulls(self.markers, posed, subject.view)]
+        )
+
+    def _kept_inside(self) -> Pulls:
+        """Perbet et al.'s inside term: whatever the clothes, the skin is not outside the scan."""
+        offsets, posed = self.offsets, self.posed
+        unsure = np.sqrt(1 / np.maximum(offsets.weights, 1) + self.nodes.unruly[self.nodes.of_marker])
+        excess = self.detail - offsets.at_markers - 2 * unsure - 0.001
+        out = np.flatnonzero((excess > 0) & self.inside)
+        goals = posed.points[out] - excess[out, None] * posed.normals[out]
+        return Pulls.along(
+            out, posed.normals[out], goals, robust(excess[out], 0.02) / np.hypot(_INSIDE_SPREAD, unsure[out])
+        )
+
+    def _kept_out_of_sight(self) -> Pulls:
+        points = self.posed.points
+        if not self.subject.view:
+            return Pulls.towards(np.zeros(0, int), points[:0], np.zeros(0))
+        out, ways, distances = trespass(self.subject.view, points)
+        spreads = np.sqrt(0.008**2 + 8 * self.nodes.unruly[self.nodes.of_marker[out]])
+        return Pulls.along(out, ways, points[out] + ways * distances[:, None], robust(distances, 0.03) / spreads)
+
+    def _rows(self) -> tuple[Pulls, np.ndarray]:
+        """A row for each node that is seen, and their covariance."""
+        seen = self.seen
+        covariance = (self.gaps.covariance[seen] + self.nodes.detail[seen]).take(seen, 1)
+        covariance[np.diag_indices(len(seen))] += self.noise + self.outlying[seen]
+        return self.offsets.pulls(self.nodes, seen, self.posed.points, self.posed.normals, self.gaps.mean), covariance
+
+    def _step(self) -> None:
+        rows, covariance = self._rows()
+        spread = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+        self.pulls = [rows._replace(spread=spread), self.limits]
+        self.posed = step(self.markers, self.posed, self.pulls, self.prior, damping=20)
+        self.parameters = self.posed.parameters
+        left = np.zeros(NODES)
+        left[self.seen] = solve_triangular(
+            spread, -self.pulls[0].residuals(self.posed), trans=1, lower=True, check_finite=False
+        )
+        self.gap = self.gaps.mean + self.gaps.covariance @ left
+        self.detail = self.nodes.detail @ left
+
+    def _weigh_evidence(self) -> None:
+        self.outlying[:] = 0
+        rows, covariance = self._rows()
+        jacobian = rows.jacobian(self.markers, self.posed)
+        hessian, gradient = self.prior.linearised(self.parameters)
+        hessian[np.diag_indices(POSE.stop)] += 10
+        freedom = inverted(hessian)
+        precision = inverted(covariance + jacobian @ freedom @ jacobian.T)
+        pull = precision @ (jacobian @ (freedom @ gradient) - rows.residuals(self.posed))
+        self.dress = [
+            dress_chances(region, chances, self.gaps, self.seen, precision, pull)
+            for region, chances in zip(self.regions, first_chances(self.regions, self.clothing), strict=True)
+        ]
+        self.gaps = gap_prior(self.regions, self.dress)
+        # A bag or a stray part: the node is far from what all the others predict of it.
+        variances = 1 / np.diag(precision)
+        self.outlying[self.seen] = np.maximum((pull * variances) ** 2 - _OUTLIER**2 * variances, 0)
+
+        rows, covariance = self._rows()
+        rows = rows._replace(spread=cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False))
+        data_hessian, data_gradient, _ = normal_equations(self.markers, self.posed, [rows, self.limits])
+        pose = slice(POSE.stop)
+        across = np.linalg.solve((data_hessian + hessian)[pose, pose], data_hessian[pose, SHAPE]).T
+        self.build = build_chances(
+            self.builds,
+            self.parameters[SHAPE],
+            data_hessian[SHAPE, SHAPE] - across @ data_hessian[pose, SHAPE],
+            data_gradient[SHAPE] - across @ (data_gradient + gradient)[pose],
+        )
+        self._believe(self.builds.blended(self.build))
+
+
+def _under_the_soles(planes: list[Plane], posed: Posed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """No sensor sees the soles, but they stand on the floor. Points there, with their normals and noise."""
+    floor = floor_under(planes, posed)
+    if floor is None:
+        return np.zeros((0, 3)), np.zeros((0, 3)), np.zeros(0)
+    heights = floor.height(posed.points)
+    soles = (heights < _SOLE_REACH) & (posed.normals @ floor.normal < -0.85) & (posed.rest[:, 1] < 0.012)
+    points = posed.points[soles] - heights[soles, None] * floor.normal
+    return points, np.broadcast_to(-floor.normal, points.shape), np.full(len(points), 0.002)
+
+
+def floor_under(planes: list[Plane], posed: Posed) -> Plane | None:
+    """The plane that a foot stands on."""
+    soles = posed.rest[:, 1] < 0.012
+    points, normals = posed.points[soles], posed.normals[soles]
+    touching = [((np.abs(p.height(points)) < _SOLE_REACH) & (normals @ p.normal < -0.85)).sum() for p in planes]
+    # A turntable comes after the floor that it stands on.
+    return next((plane for plane, count in zip(planes[::-1], touching[::-1], strict=True) if count > 3), None)

@@ -1,0 +1,47 @@
+"""What a fit returns."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+Quality = Literal["good", "fair", "poor"]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """In metres, but volume in cubic metres and mass in kilograms. `sigma` is the standard error."""
+
+    value: float
+    sigma: float
+
+
+@dataclass(frozen=True)
+class FittedBody:
+    vertices: np.ndarray
+    """(V, 3), in the input's own frame and unit."""
+    faces: np.ndarray
+    joints: dict[str, np.ndarray]
+    """The skeleton's joints and landmarks, in the input's frame and unit."""
+    measurements: dict[str, Measurement]
+
+    shape: np.ndarray
+    """Coefficients in the body model's shape space."""
+    rest_vertices: np.ndarray
+    """(V, 3) in the rest pose, in metres: `shape`, with the detail that the shape space cannot hold."""
+    pose: np.ndarray
+    """(22, 3) local rotation vectors from the T-pose. The pelvis has none: `to_input` turns it."""
+    to_input: np.ndarray
+    """(4, 4) similarity that takes `rest_vertices`, skinned to `pose` with the pelvis where it rests, to `vertices`."""
+    metres_per_unit: float
+    up: np.ndarray
+    """In the input's frame."""
+
+    gap: np.ndarray
+    """(V,) metres from each vertex out to the input's surface. Negative where the body sticks out, NaN where unseen."""
+    quality: Quality
+    warnings: list[str]
+    """Why the quality is not good, and what may help."""
+    assumptions: list[str]
+    shape_space: str | None = None
+    """The path of the user's own shape space, if one was used."""
