@@ -47,6 +47,15 @@ class LAYFIGURE_OT_prepare_solver(JobOperator):
         _waiting.clear()
         return "solver.pose.reconstruct:warm_up", {}
 
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+        """The artist works on meanwhile, so Esc and the status bar stay theirs. The panel has progress and Cancel."""
+        job = running.get(self.bl_idname)
+        if job is None or (job.finished and event.type == "TIMER"):
+            return super().modal(context, event)
+        if event.type == "TIMER":
+            redraw(context, "UI")
+        return {"PASS_THROUGH"}
+
     def finish(self, context: bpy.types.Context, result: Any) -> None:
         while _waiting:
             name, arguments = _waiting.popitem()
@@ -77,11 +86,12 @@ def posing(context: bpy.types.Context, *, follow_selection: bool = False) -> Ite
         poser.auto_key()
 
 
-def redraw(context: bpy.types.Context) -> None:
+def redraw(context: bpy.types.Context, region_type: str | None = None) -> None:
     """Markers are no objects, so Blender does not notice when they change."""
     for area in context.screen.areas if context.screen else ():
-        if area.type == "VIEW_3D":
-            area.tag_redraw()
+        for region in area.regions if area.type == "VIEW_3D" else ():
+            if region_type in (None, region.type):
+                region.tag_redraw()
 
 
 CLASSES = (LAYFIGURE_OT_prepare_solver,)
