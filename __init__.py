@@ -11,6 +11,7 @@ _PUBLIC = {
     "InputError": ".solver.errors",
     "Pose": ".solver.pose.result",
     "reconstruct_pose": ".solver.pose.reconstruct",
+    "build_library": ".solver.pose.library",
     "FittedBody": ".solver.fit.result",
     "fit_scan": ".solver.fit.api",
     "fit_depth": ".solver.fit.api",

@@ -5,7 +5,7 @@ import numpy as np
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Zero stays zero."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return vectors / np.maximum(np.sqrt(np.square(vectors).sum(-1, keepdims=True)), 1e-12)
 
 
 def rotate(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:

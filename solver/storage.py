@@ -104,6 +104,15 @@ def load_arrays(path: PathLike, kind: str, newest: int) -> Stored:
     return Stored(header["version"], arrays, header["details"])
 
 
+def may_replace(path: PathLike, kind: str) -> bool:
+    """Whether nothing is at `path`, or a file of this kind, even a damaged one."""
+    if not Path(path).is_file():
+        return not Path(path).exists()
+    with Path(path).open("rb") as file:
+        start = file.read(256)
+    return not start or (start.startswith(_MAGIC) and json.dumps({"kind": kind})[:-1].encode() in start)
+
+
 def _checksum(file: BinaryIO, size: int) -> int | None:
     """CRC-32 of the next `size` bytes, read in pieces so that none stays in memory. None if the file ends first."""
     checksum = 0

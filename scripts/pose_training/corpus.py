@@ -57,7 +57,7 @@ def load_corpus(mocap: Path) -> Corpus:
 
 
 def _rarity(bars: np.ndarray) -> np.ndarray:
-    poses = np.c_[describe(bars).reshape(-1, 24), 2 * unit(bars[:, 10])[:, 1]].astype(np.float32)
+    poses = np.c_[describe(bars)[:, :, :4].reshape(-1, 24), 2 * unit(bars[:, 10])[:, 1]].astype(np.float32)
     anchors = poses[np.random.default_rng(0).choice(len(poses), 3000)]
     rarity = []
     for chunk in np.array_split(poses, 100):

@@ -5,7 +5,7 @@ Joints are (..., 12, 3) in the order of `LIMB_JOINTS`.
 
 import numpy as np
 
-from ..rotations import frame, unit
+from ..rotations import unit
 from .proportions import AVERAGE_LENGTHS
 
 LIMB_STARTS = np.array([0, 1, 2, 3, 6, 7, 8, 9])
@@ -27,18 +27,41 @@ MID_HIPS[6:8] = 0.5
 JOINTS_FROM_BARS = np.linalg.inv(np.vstack([BARS, MID_HIPS]))[:, :11]
 """`JOINTS_FROM_BARS @ bars` gives the joints again, with the mid-hips at the origin."""
 
-SWAP_SIDES = np.arange(12) ^ 1
+FLIP = np.array([-1.0, 1.0, 1.0])
+_SWAP_SIDES = np.arange(12) ^ 1
+HALVES = np.array([[0, 1, 2, 3, SHOULDERS], [4, 5, 6, 7, HIPS]])
+"""The bars of the upper body and of the lower. The paper's descriptor is the directions of the first four."""
+_NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
+
+
+def mirror_joints(joints: np.ndarray) -> np.ndarray:
+    """(..., 12, 2 or 3) joints reflected through x = 0, with left and right exchanged."""
+    return joints[..., _SWAP_SIDES, :] * FLIP[: joints.shape[-1]]
 
 
 def torso_frame(bars: np.ndarray) -> np.ndarray:
     """(..., 3, 3) axes as columns: y up the torso, x towards the left shoulder, z forward."""
-    return frame(bars[..., TORSO, :], -bars[..., SHOULDERS, :])[..., [1, 0, 2]] * (-1, 1, 1)
+    y, shoulders = unit(bars[..., TORSO, :]), bars[..., SHOULDERS, :]
+    x = unit(shoulders - y * (shoulders * y).sum(-1, keepdims=True))
+    return np.stack([x, y, x[..., _NEXT] * y[..., _PREVIOUS] - x[..., _PREVIOUS] * y[..., _NEXT]], -1)
 
 
-def describe(bars: np.ndarray) -> np.ndarray:
-    """(..., 11, 3) bars to (..., 2, 12): the upper-body descriptor and the lower-body one."""
-    return (unit(bars[..., :8, :]) @ torso_frame(bars)).reshape(*bars.shape[:-2], 2, 12)
+def describe(bars: np.ndarray, torso: np.ndarray | None = None) -> np.ndarray:
+    """(..., 11, 3) bars to the (..., 2, 5, 3) directions of `HALVES`, in the torso's frame."""
+    return (unit(bars) @ (torso_frame(bars) if torso is None else torso))[..., HALVES, :]
 
 
-def mirror_descriptors(descriptors: np.ndarray) -> np.ndarray:
-    return (descriptors.reshape(-1, 2, 3)[:, ::-1] * np.array([-1, 1, 1], descriptors.dtype)).reshape(descriptors.shape)
+def directions_of(halves: np.ndarray) -> np.ndarray:
+    """The inverse of `describe`: the (..., 11, 3) directions of all bars, in the torso's frame."""
+    directions = np.empty((*halves.shape[:-3], 11, 3))
+    directions[..., HALVES, :] = halves
+    directions[..., TORSO, :] = 0, 1, 0
+    return directions
+
+
+def mirror_half(directions: np.ndarray) -> np.ndarray:
+    """(..., 5, 3) directions of one half, as the person's mirror image has them."""
+    return directions[..., _MIRROR_ORDER, :] * _MIRROR_SIGNS
+
+
+_MIRROR_ORDER, _MIRROR_SIGNS = np.array([1, 0, 3, 2, 4]), np.array([FLIP, FLIP, FLIP, FLIP, -FLIP])

@@ -1,0 +1,122 @@
+"""Clicks on a photo to ranked 3D poses."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import warmth
+from ..camera import Camera
+from ..errors import InputError
+from ..progress import Progress, silent
+from ..rotations import unit
+from ..skeleton import LIMB_INDEX, LIMB_JOINTS
+from ..storage import PathLike
+from . import jiang
+from .descriptors import JOINTS_FROM_BARS, describe
+from .lens import Lens
+from .library import Library, default_library, open_library
+from .network import lift
+from .posing import Trust, continue_skeleton, lengths_of, pose_skeletons
+from .proportions import AVERAGE_LENGTHS
+from .question import Question, ask, checked_camera, checked_up, lens_of
+from .readings import HINT_PARTNER, choose, doubts, obeying, with_flips
+from .result import Pose
+from .steering import steered
+
+_LEVEL = np.array([0.0, -1.0, 0.0])
+_PAPER_SLACK = 0.5
+_PAPER_DISTANCE = 50.0
+"""So far off, a camera is as good as the paper's orthographic one."""
+_PAPER_TRUST = Trust(clicks=0.05, joints=0.005)
+_LOOKS_DIFFERENT = 0.1
+
+
+def reconstruct_pose(
+    clicks: Mapping[str, Any],
+    *,
+    image_size: Sequence[int] | None = None,
+    focal_length: float | None = None,
+    camera: Camera | None = None,
+    up: Sequence[float] | np.ndarray | None = None,
+    limb_lengths: Mapping[str, float] | None = None,
+    proportions: np.ndarray | None = None,
+    hints: Mapping[str, str] | None = None,
+    previous: Pose | None = None,
+    library: Library | PathLike | None = None,
+    method: str = "default",
+) -> Pose:
+    """The pose of the person whose joints lie at `clicks`, in pixels, with its alternatives. See docs/api.md."""
+    if method not in ("default", "jiang"):
+        raise InputError(f"There is no method {method!r}. Choose 'default' or 'jiang'.")
+    question = ask(clicks, hints, limb_lengths, proportions)
+    clicked = question.pixels[LIMB_INDEX[question.seen]]
+    camera, up = checked_camera(camera), None if up is None else checked_up(up)
+    lens = Lens(camera, True, True) if camera else Lens.of(clicked, *lens_of(image_size, focal_length))
+    if previous:
+        camera = lens.camera if lens.knows_focal else previous.camera
+        orientations, positions = continue_skeleton(question, camera, previous)
+        return Pose(positions[0], orientations[0], previous.up if up is None else up, camera)
+    if not isinstance(library, Library):
+        library = open_library(library) if library else default_library()
+    return (_by_paper if method == "jiang" else _by_readings)(question, lens, up, library)
+
+
+def _by_readings(question: Question, lens: Lens, up: np.ndarray | None, library: Library) -> Pose:
+    seen, pixels = question.seen, question.pixels[LIMB_INDEX]
+    readings, distance = lift(lens.camera.rays(pixels)[:, :2], lens.knows_size, lens.knows_focal)
+    camera = lens.focused(readings.guess[seen], pixels[seen], distance)
+    sight = unit(camera.rays(pixels[seen].mean(0)))
+    readings = steered(with_flips(readings, sight), library, sight, seen)
+    lengths = readings.chances @ lengths_of(readings.joints)
+    if question.hints:
+        readings = obeying(readings, question.hints, sight)
+    joints, shares = choose(readings, seen)
+    up = readings.up if up is None else up
+    orientations, positions = pose_skeletons(question, camera, joints, lengths, up)
+
+    shown = positions[:, LIMB_INDEX] - positions[:, :1]
+    # Limits and hints may have brought two readings together.
+    apart = (
+        np.square(shown[:, None] - shown).sum(-1).max(-1)
+        > (_LOOKS_DIFFERENT * np.ptp(shown[0]) / np.ptp(joints[0])) ** 2
+    )
+    kept = [at for at in range(len(shown)) if apart[at, :at].all()]
+    shares, doubt = shares / shares[kept].sum(), doubts(readings, shown, sight)
+    best, *others = (Pose(positions[at], orientations[at], up, camera, float(shares[at]), doubt[at]) for at in kept)
+    return replace(best, alternatives=tuple(others))
+
+
+def _by_paper(question: Question, lens: Lens, up: np.ndarray | None, library: Library) -> Pose:
+    if not question.seen.all():
+        hidden = ", ".join(np.array(LIMB_JOINTS)[~question.seen])
+        raise InputError(f"The paper's method needs all twelve joints. Click {hidden}, or use the default method.")
+
+    def hints_met(tried: np.ndarray) -> np.ndarray:
+        depths = (JOINTS_FROM_BARS @ tried)[..., 2]
+        sides = np.array([question.hints.get(joint, 0) for joint in range(12)])
+        return (sides * (depths - depths[:, HINT_PARTNER]) > 0).sum(1)
+
+    pixels = question.pixels[LIMB_INDEX]
+    bars = jiang.search(pixels, lambda half, tried: library.nearest(half, tried, _PAPER_SLACK)[1], hints_met)
+    joints, up = JOINTS_FROM_BARS @ bars, _LEVEL if up is None else up
+    camera = lens.focused(joints, pixels, _PAPER_DISTANCE)
+    orientations, positions = pose_skeletons(question, camera, joints[None], AVERAGE_LENGTHS, up, _PAPER_TRUST)
+    nearest = np.array([library.nearest(half, own[None])[0][0] for half, own in enumerate(describe(bars))])
+    exemplar = jiang.exemplar_joints(bars, nearest) + positions[0, 0]
+    return Pose(positions[0], orientations[0], up, camera, exemplar=dict(zip(LIMB_JOINTS, exemplar, strict=True)))
+
+
+def is_warm() -> bool:
+    """Whether a solve can start without compiling."""
+    return warmth.is_warm("pose")
+
+
+def warm_up(progress: Progress = silent) -> None:
+    """Compile the solver and draw the default library, into the cache."""
+    progress("Preparing the pose library", 0)
+    default_library()
+    progress("Compiling the solver", 0.4)
+    reconstruct_pose({name: (40 - 30 * (at % 2), 20 * (at // 2)) for at, name in enumerate(LIMB_JOINTS)})
+    warmth.mark_warm("pose")
