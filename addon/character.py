@@ -41,7 +41,6 @@ class Character:
         self._retarget = self._rig.retarget
         names = armature.data.bones.keys()
         self._names = [names[bone] for bone in self._retarget.bones]
-        bpy.context.view_layer.update()
         self._stretch = Stretch(armature, [control.name for control in self._rig.controls if control.stretches])
 
     @property
@@ -153,7 +152,7 @@ class Character:
             self.insert_keys()
 
     def start_action(self) -> None:
-        """Let later keys go to a new action. The present one is pushed down to an NLA track, unchanged."""
+        """Let later keys go to a new action. The present one is stashed, unchanged, on a muted NLA track."""
         animation = self.armature.animation_data
         if animation is None:
             return
@@ -163,7 +162,8 @@ class Character:
             track.is_solo = False
         if action := animation.action:
             track = animation.nla_tracks.new()
-            track.name = action.name
+            # If it played, its root motion would carry the character out of the photo.
+            track.name, track.mute = action.name, True
             strip = track.strips.new(action.name, int(action.frame_range[0]), action)
             if slot := getattr(animation, "action_slot", None):
                 strip.action_slot = slot
@@ -210,7 +210,10 @@ class Character:
         return np.array(Matrix.LocRotScale(location, rotation, None))
 
     def _root_motion(self) -> Matrix:
-        return _current_motion(self.armature.pose.bones[self._rig.root]) if self._rig.root else Matrix()
+        """What moves the whole character inside its object: the root bone, and any scale of the pelvis."""
+        bones = self.armature.pose.bones
+        scale = Matrix.Scale(sum(bones[self._names[0]].scale) / 3, 4)
+        return _current_motion(bones[self._rig.root]) @ scale if self._rig.root else scale
 
     def _placement(self) -> np.ndarray:
         """(4, 4) from the rest pose to the world, through the root bone and the object."""

@@ -1,4 +1,4 @@
-"""Which bones to set so that a rig's deforming bones move: those bones themselves, IK handles, or Rigify's controls."""
+"""Which bones to set so that a rig's deforming bones move: themselves, their controls and IK handles, or Rigify's."""
 
 import re
 from dataclasses import dataclass
@@ -47,16 +47,18 @@ def find_controls(armature: bpy.types.Object, humanoid: Humanoid) -> Controls:
 def _direct(armature: bpy.types.Object, humanoid: Humanoid, names: list[str]) -> Controls:
     bones = armature.pose.bones
     handles: dict[str, Control] = {}
+    near = 0.01 * humanoid.size
     solvers = {
-        limb: constraint
+        limb: (bone, constraint)
         for limb, joints in enumerate(LIMBS)
         for joint in joints[1:]
-        for constraint in bones[names[humanoid.bones[joint]]].constraints
+        for bone in _with_leaders(bones[names[humanoid.bones[joint]]], near)
+        for constraint in bone.constraints
         if constraint.type == "IK" and constraint.target == armature and constraint.subtarget in bones
     }
-    hinged = {limb: _hinge_axis(bones[names[humanoid.bones[LIMBS[limb][1]]]]) for limb in solvers}
+    hinged = {limb: _hinge_axis(bone) for limb, (bone, _) in solvers.items()}
     retarget = Retarget(humanoid, hinged, busy=[bone for bone, name in enumerate(names) if bones[name].constraints])
-    for limb, ik in solvers.items():
+    for limb, (_, ik) in solvers.items():
         handles[ik.subtarget] = Control(ik.subtarget, retarget.places[LIMBS[limb][2]], moves=True, ik_limb=limb)
         if ik.pole_target == armature and ik.pole_subtarget in bones:
             handles[ik.pole_subtarget] = Control(ik.pole_subtarget, plane=limb, moves=True, ik_limb=limb)
@@ -71,10 +73,25 @@ def _direct(armature: bpy.types.Object, humanoid: Humanoid, names: list[str]) ->
         parent = bones[names[bone]].parent
         carried = above < 0 or (parent is not None and parent.name == names[retarget.bones[above]])
         controls.setdefault(names[bone], Control(names[bone], place, moves=not carried))
+    for place, bone in enumerate(retarget.bones):
+        for leader in _with_leaders(bones[names[bone]], near)[1:]:
+            controls.setdefault(leader.name, Control(leader.name, place, moves=True))
     # Skin on bones that nothing carries would stay behind, as on a Rigify rig that has lost its constraints.
     for bone, place in _stranded(armature, retarget, names, set(controls)):
         controls[names[bone]] = Control(names[bone], place, moves=True)
     return Controls(retarget, list((controls | handles).values()), top.parent.name if top.parent else None, {})
+
+
+def _with_leaders(bone: bpy.types.PoseBone, near: float) -> list[bpy.types.PoseBone]:
+    """The bone, then those that start `near` it and that it copies, as a deforming bone copies its FK and IK twins."""
+    armature, found = bone.id_data, [bone]
+    for follower in found:
+        for constraint in follower.constraints:
+            if constraint.type in ("COPY_TRANSFORMS", "COPY_ROTATION") and constraint.target == armature:
+                leader = armature.pose.bones.get(constraint.subtarget)
+                if leader and leader not in found and (leader.bone.head_local - bone.bone.head_local).length < near:
+                    found.append(leader)
+    return found
 
 
 def _stranded(

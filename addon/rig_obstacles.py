@@ -27,6 +27,9 @@ def check_posable(armature: bpy.types.Object | None) -> None:
         raise InputError(f"{name} is in Rest Position. Choose Pose Position in the armature's Data tab.")
     if armature.data.is_editmode:
         raise InputError(f"{name} is in Edit Mode. Switch to Object Mode or Pose Mode.")
+    # Blender evaluates such an armature only if a visible mesh depends on it.
+    if not armature.evaluated_get(bpy.context.evaluated_depsgraph_get()).is_evaluated:
+        raise InputError(f"{name} is disabled in viewports or excluded from the view layer. Enable it in the Outliner.")
     if not all(armature.scale):
         raise InputError(f"{name} has a scale of zero. Give it a size.")
 
@@ -60,10 +63,7 @@ def check_arrival(
             obstacle = next(_obstacles(armature, suspects, controls), None)
             raise InputError(
                 f"{armature.name} cannot take the pose at its {JOINTS[joint].replace('_', ' ')}: "
-                + (
-                    obstacle
-                    or f"the bone {bone.name!r} does not follow. Unhide the armature, and clear its bones' scale."
-                )
+                + (obstacle or f"the bone {bone.name!r} does not follow. Clear the scale of the armature's bones.")
             )
 
 

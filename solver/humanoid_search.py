@@ -88,19 +88,19 @@ def find_joints(names: Sequence[str], tree: Tree, deform: np.ndarray) -> np.ndar
     return bones
 
 
-_Run = tuple[list[tuple[int, int]], float]
+_Run = tuple[list[tuple[int, int]], float, int]
 
 
 def _twin_runs(tree: Tree) -> Iterator[_Run]:
-    """Every pair of twin chains, as its pairs of bones and the length of twin chain that goes on beyond the last."""
+    """Every pair of twin chains: its pairs of bones, and the length and last bone of the twin chain that goes on."""
     positions = tree.positions.tolist()
     lengths = np.linalg.norm(tree.positions - tree.positions[tree.parents], axis=1).tolist()
     slack = 0.01 * float(np.median(np.linalg.norm(tree.positions - np.median(tree.positions, axis=0), axis=1)))
     has_grandchild = [any(tree.children[child] for child in children) for children in tree.children]
 
-    def follow(chain: list[tuple[int, int]], found: list[_Run]) -> float:
-        beyond = 0.0
+    def follow(chain: list[tuple[int, int]], found: list[_Run]) -> tuple[float, int]:
         first, second = chain[-1]
+        beyond = 0.0, first
         # Each child has one twin, the nearest to it in length, so that hands do not multiply the chains.
         for child in tree.children[first] if tree.children[second] and len(chain) < 24 else ():
             twin = min(
@@ -111,17 +111,17 @@ def _twin_runs(tree: Tree) -> Iterator[_Run]:
                 ),
             )
             if abs(lengths[child] - lengths[twin]) <= 0.2 * lengths[child] + slack:
-                onward = follow([*chain, (child, twin)], found)
-                beyond = max(beyond, lengths[child] + onward)
+                onward, tip = follow([*chain, (child, twin)], found)
+                beyond = max(beyond, (lengths[child] + onward, tip))
         if len(chain) >= 3 and math.dist(positions[first], positions[second]) > slack:
-            found.append((chain, beyond))
+            found.append((chain, *beyond))
         return beyond
 
     found: list[_Run] = []
     for siblings in tree.children:
         for pair in combinations([bone for bone in siblings if has_grandchild[bone]], 2):
             follow([pair], found)
-    spans = [math.dist(positions[chain[0][0]], positions[chain[-1][0]]) for chain, _ in found]
+    spans = [math.dist(positions[chain[0][0]], positions[chain[-1][0]]) for chain, _, _ in found]
     # Fingers are twins of each other too.
     shortest = 0.2 * max(spans, default=0)
     return (run for run, span in zip(found, spans, strict=True) if span > shortest)
@@ -134,7 +134,7 @@ def _shortlist(
     points = tree.positions.tolist()
     lower_to_upper, apart, spread = (0.9, 0.66, 0.3) if are_arms else (1.0, 0.25, 0.3)
     readings = []
-    for chain, beyond in runs:
+    for chain, beyond, tip in runs:
         end = len(chain) - 1
         digits = min(sum(bool(tree.children[child]) for child in tree.children[chain[end][0]]), 3)
         for hinge in range(max(1, end - 1 - _MOST_HELPERS), end):
@@ -147,7 +147,13 @@ def _shortlist(
                     continue
                 cost = (math.log(lower / upper / lower_to_upper) / 0.2) ** 2
                 cost += min(((width / length - apart) / spread) ** 2, 5 + width / length)
-                cost += ((beyond / length - 0.25) / 0.15) ** 2
+                extremity = ((beyond / length - 0.25) / 0.15) ** 2
+                if beyond > 0.5 * length and not are_arms:
+                    # A cartoon's foot may be as long as its leg, but it points forward and not down.
+                    drop = np.subtract(points[tip], c) @ np.subtract(c, a) / length**2
+                    extremity = min(extremity, 3 + (drop / 0.3) ** 2)
+                # A chain that stops short may be one of twist bones.
+                cost += extremity + 3 * (beyond == 0)
                 # A limb starts near the trunk. Otherwise a dog's shin and paw would pass for an upright leg.
                 lead = np.add(a, points[pairs[0][1]]) - np.add(points[chain[0][0]], points[chain[0][1]])
                 lead = math.hypot(*lead) / 2 / length
@@ -158,7 +164,7 @@ def _shortlist(
                     # A twist bone lies on the line between two joints.
                     stations = [points[pair[0]] for pair in chain[start : stop + 1]]
                     detour = sum(map(math.dist, stations, stations[1:])) / math.dist(stations[0], stations[-1]) - 1
-                    cost += stop - start - 1 + min(200 * detour, 12)
+                    cost += stop - start - 1 + min(200 * detour, 14)
                 cost += sum(
                     3 * (not deform[pair[0]]) - _NAME_WEIGHT * hint[pair[0]]
                     for pair, hint in zip(pairs, hints, strict=True)
@@ -270,7 +276,9 @@ def _other_joints(tree: Tree, limbs: np.ndarray, hints: dict[str, np.ndarray], d
         # Where the toes have no end bones the head has none either, so a bone with one child is a neck.
         if not children[found.get("left_ball", limbs[5, 0])]:
             misfit += 1.7 * (children == 1)
-        head = min(skull, key=misfit.__getitem__)
+        # What hangs from a bone with many children is the face.
+        face = {below for bone in skull if children[bone] > 3 for below in tree.descendants(bone)}
+        head = min(skull, key=lambda bone: misfit[bone] + 3 * (bone in face) + 6 * (bone == chest))
         while tree.parents[head] in skull and np.linalg.norm(at[head] - at[tree.parents[head]]) < 0.01 * height:
             head = tree.parents[head]
         found["head"] = head

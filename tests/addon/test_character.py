@@ -1,3 +1,5 @@
+from itertools import pairwise, product
+
 import numpy as np
 import pytest
 from rig_samples import HARD_POSES, SCHEMES, add_armature, add_rigify, limb_errors, sample_pose, sample_rig
@@ -128,6 +130,13 @@ def test_the_character_stays_where_its_root_bone_is(character, hero):
     assert heads(hero)[INDEX["left_ankle"]] == pytest.approx([3.1, 0, 1.09], abs=0.04)
 
 
+def test_a_scaled_pelvis_makes_a_larger_character(character, hero):
+    hero.pose.bones["pelvis"].scale = (1.5,) * 3
+    figure = character(hero)
+    wanted = posed(figure, "sprint", offsets=figure.proportions)
+    assert np.linalg.norm(heads(hero) - wanted, axis=1)[WRISTS_AND_ANKLES].max() < 0.005
+
+
 def test_a_forearm_twist_bone_takes_half_of_the_hands_twist(character, hero):
     posed(character(hero), "cross-legged")
     forearm, twist, hand = (turn(hero, name) for name in ("lowerarm_l", "lowerarm_twist_01_l", "hand_l"))
@@ -192,6 +201,7 @@ def test_an_action_is_kept_and_the_file_opens_in_the_new_pose(bpy, character, he
     assert heads(hero) == pytest.approx(sprinting, abs=1e-4)
     assert hero.animation_data.nla_tracks[0].strips[0].action.name == old
     hero.animation_data.action = None
+    hero.animation_data.nla_tracks[0].mute = False
     bpy.context.scene.frame_set(1)
     assert heads(hero) == pytest.approx(walking, abs=1e-4)
 
@@ -207,6 +217,9 @@ def test_obstacles_are_named_and_the_pose_stays(bpy, character, hero):
     hero.pose.bones["calf_l"].driver_add("rotation_quaternion", 1).driver.expression = "3"
     with pytest.raises(InputError, match="driver on the bone 'calf_l'"):
         posed(character(hero), "sprint")
+    hero.hide_viewport = True
+    with pytest.raises(InputError, match="disabled in viewports"):
+        character(hero)
     hero.data.pose_position = "REST"
     with pytest.raises(InputError, match="Rest Position"):
         character(hero)
@@ -231,18 +244,26 @@ def test_a_linked_rig_needs_an_override(bpy, character, hero, tmp_path):
     assert limb_errors(character(bpy.data.objects["Hero", None]).joint_positions(), wanted).max() < 0.1
 
 
-def test_the_handle_and_pole_of_a_hand_made_ik_leg_follow(bpy, character):
-    rig = sample_rig("unreal")
+@pytest.mark.parametrize("in_ik", [0.0, 1.0])
+def test_a_hand_made_leg_with_fk_and_ik_twins_follows(bpy, character, in_ik):
+    rig, leg = sample_rig("unreal"), ("thigh_l", "calf_l", "foot_l")
     rig.add("pole", 0, (0.1, 0.52, 0.5))
     armature = add_armature(bpy, rig)
     bpy.ops.object.mode_set(mode="EDIT")
     bones = armature.data.edit_bones
-    for name, child in (("thigh_l", "calf_l"), ("calf_l", "foot_l")):
+    for name, child in pairwise(leg):
         bones[name].tail = bones[child].head
         bones[name].align_roll((1, 0, 0))
+    for kind, name in product(("FK", "IK"), leg):
+        twin, bone = bones.new(kind + name), bones[name]
+        twin.head, twin.tail, twin.roll, twin.use_deform = bone.head, bone.tail, bone.roll, False
+        twin.parent = bones.get(kind + bone.parent.name, bone.parent)
     forward = bones["thigh_l"].x_axis.y < 0
     bpy.ops.object.mode_set(mode="OBJECT")
-    ik = armature.pose.bones["calf_l"].constraints.new("IK")
+    for kind, name in product(("FK", "IK"), leg):
+        copy = armature.pose.bones[name].constraints.new("COPY_TRANSFORMS")
+        copy.target, copy.subtarget, copy.influence = armature, kind + name, in_ik if kind == "IK" else 1.0
+    ik = armature.pose.bones["IKcalf_l"].constraints.new("IK")
     ik.target = ik.pole_target = armature
     ik.subtarget, ik.pole_subtarget, ik.chain_count, ik.pole_angle = "ik_foot_l", "pole", 2, 0 if forward else np.pi
     figure = character(armature)

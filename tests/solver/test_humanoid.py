@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from rig_samples import SCHEMES, SampleRig, sample_rig
+from rig_samples import SCHEMES, SampleRig, add_helpers, sample_rig
 from scipy.spatial.transform import Rotation
 
 from layfigure import InputError
@@ -23,6 +23,16 @@ def test_joints_and_frame_are_found_in_any_unit_and_orientation(scheme, arms_dow
     assert found_joints(rig, humanoid) == rig.joints
     assert humanoid.frame == pytest.approx(turn, abs=1e-6)
     assert humanoid.offsets[INDEX["right_wrist"]] == pytest.approx([-27, 0, 0], abs=1e-6)
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_full_skeleton_of_any_build_is_found_without_names(scheme):
+    rig = sample_rig(scheme, 45, 10)
+    add_helpers(rig, scheme)
+    random = np.random.default_rng(0)
+    for build in np.exp(random.normal(0, 0.15, (4, 3))):
+        humanoid = find_humanoid([""] * len(rig.names), rig.parents, np.array(rig.heads) * build)
+        assert found_joints(rig, humanoid) == rig.joints
 
 
 def test_the_order_of_the_bones_makes_no_difference():

@@ -144,6 +144,41 @@ def sample_rig(scheme, arms_down=0.0, elbows=0.0, nameless=False):
     return rig
 
 
+def add_helpers(rig, scheme):
+    """The further bones of the schemes' full skeletons: correctives, shared joints, toes, a face, breasts, cloth."""
+
+    def hang(name, parent, *steps):
+        for count, step in enumerate(steps):
+            parent = rig.add(f"{name}{count}.{len(rig.names)}", parent, rig.heads[parent] + np.multiply(step, flip))
+        return parent
+
+    around = [(0, 0, 0.05), (0, 0, -0.05), (0.03, 0.04, 0), (-0.03, -0.04, 0)]
+    for side, flip in zip(skeleton.SIDES, ((1, 1, 1), (-1, 1, 1)), strict=True):
+        at = {joint.removeprefix(f"{side}_"): bone for joint, bone in rig.joints.items()}
+        for joint, end in (("shoulder", "elbow"), ("elbow", "wrist"), ("hip", "knee"), ("knee", "ankle")):
+            along = (rig.heads[at[end]] - rig.heads[at[joint]]) * flip
+            if scheme == "unreal":
+                corrective = hang(f"{joint}_correctiveRoot", at[joint], 0)
+                for step in around:
+                    hang(f"{joint}_out", corrective, step)
+                hang(f"{joint}_twist_", at[joint], along * 2 / 3, 0, around[0])
+            elif scheme == "creator":
+                hang(f"{joint}Twist", at[joint], 0, along / 2)
+                hang(f"{joint}ShareBone", at[joint], 0)
+            elif scheme == "vrm":
+                hang("J_Sec_Cloth", at[joint], around[0], along / 3, along / 3, along / 3)
+        if scheme in ("daz", "creator"):
+            hang("Metatarsals", at["ankle"], (0, -0.02, 0.02))
+            for count in range(5):
+                hang("SmallToe", at["ball"], (0.015 * count - 0.03, 0, 0.02), (0, 0, 0.02))
+            face = hang("FacialBone", at["head"], (0, 0.005, 0))
+            for count in range(8):
+                hang("Brow", face, (0.01 * count, 0.05, 0.09))
+            hang("Tongue", at["head"], (0, 0, 0.02), *[(0, 0, 0.015)] * 4)
+        hang("Bust", at["chest"], (0.08, 0, 0.06), (0.01, 0, 0.06), (0, 0, 0.03))
+        hang("Eye", at["head"], (0.03, 0.07, 0.08))
+
+
 def _both(**left):
     return {f"left_{part}": turn for part, turn in left.items()} | {
         f"right_{part}": np.multiply(turn, (1, -1, -1)) for part, turn in left.items()
