@@ -1,0 +1,169 @@
+"""The Fit panel, in the order of the work: scan, options, fit, measurements, and what to make of the fit."""
+
+import textwrap
+from typing import Any
+
+import bpy
+
+from ..addon.amounts import spelled
+from ..addon.fit_parts import DISTANCE_ENDS, chosen_scans, is_depth_frame, picks_on
+from ..addon.fit_properties import SWATCHES, LayfigureFitSettings
+from ..addon.fit_record import current_fit, stored_report
+from ..addon.photo_view import interface_scale
+from ..addon.placement import spoken
+from ..solver.errors import InputError
+from ..solver.fit.options import CLICKABLE
+from .base import Panel, draw_job
+
+_QUALITY_ICONS = {"good": "CHECKMARK", "fair": "INFO", "poor": "ERROR"}
+_MAIN_MEASUREMENTS = 11
+_LETTER_WIDTH = 6.1
+
+
+class LAYFIGURE_PT_fit(Panel):
+    bl_label = "Fit"
+    bl_order = 1
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings, scans = self.layout, context.scene.layfigure_fit, _scans(context)
+        row = layout.row(align=True)
+        row.operator("layfigure.import_scan", text="Scan", icon="IMPORT")
+        row.operator("layfigure.import_depth", text="Depth", icon="IMPORT")
+        if section := _section(layout, "Options", closed=True):
+            _draw_options(section, settings, scans)
+        row = layout.row()
+        row.scale_y, row.enabled = 1.5, bool(scans)
+        name = f"{len(scans)} Objects" if len(scans) > 1 else scans[0].name if scans else None
+        row.operator("layfigure.fit_body", text=f"Fit Body to {name}" if name else "Select a Scan", icon="USER")
+        draw_job(layout, "fit_body", "follow_surface", "rig_scan", "unskin_scan", "build_shape_space")
+        if armature := current_fit(context):
+            try:
+                _draw_fit(layout, context, armature, stored_report(armature))
+            except InputError as error:
+                _paragraphs(layout, context, [str(error)])
+        if section := _section(layout, "Your Own Meshes", closed=True):
+            section.operator("layfigure.unskin", icon="ARMATURE_DATA")
+            section.operator("layfigure.build_shape_space", icon="COMMUNITY")
+
+
+class LAYFIGURE_MT_pick_joint(bpy.types.Menu):
+    bl_label = "Pick a Joint"
+    bl_description = "Click a few joints on the scan, to rescue a fit that has gone wrong or to choose a person"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.operator_context = "INVOKE_DEFAULT"
+        for joint in CLICKABLE:
+            self.layout.operator("layfigure.pick_point", text=spoken(joint)).point = joint
+
+
+def _scans(context: bpy.types.Context) -> list[bpy.types.Object]:
+    try:
+        return chosen_scans(context)
+    except InputError:
+        # A fit from a newer release, which the panel names further down.
+        return []
+
+
+def _section(layout: bpy.types.UILayout, title: str, *, closed: bool = False) -> bpy.types.UILayout | None:
+    header, section = layout.panel(f"layfigure_fit_{title.lower().replace(' ', '_')}", default_closed=closed)
+    header.label(text=title)
+    return section
+
+
+def _draw_options(layout: bpy.types.UILayout, settings: LayfigureFitSettings, scans: list[bpy.types.Object]) -> None:
+    layout.use_property_split, layout.use_property_decorate = True, False
+    picks = picks_on(scans)
+    layout.prop(settings, "people")
+    if settings.people == "ONE":
+        layout.prop(settings, "person")
+    if not (len(scans) == 1 and is_depth_frame(scans[0])):
+        layout.prop(settings, "unit")
+        if settings.unit == "DISTANCE":
+            row = layout.row(align=True)
+            for end in DISTANCE_ENDS:
+                icon = "CHECKMARK" if end in picks else "EYEDROPPER"
+                row.operator("layfigure.pick_point", text=spoken(end), icon=icon).point = end
+            layout.prop(settings, "shown_distance")
+    column = layout.column()
+    for name in ("shown_stature", "shown_weight", "sex", "clothing", "only_selected"):
+        column.prop(settings, name)
+    column = layout.column(align=True)
+    column.menu("LAYFIGURE_MT_pick_joint", icon="EYEDROPPER")
+    for joint in filter(picks.get, CLICKABLE):
+        row = column.row(align=True)
+        row.operator("layfigure.pick_point", text=spoken(joint), icon="CHECKMARK").point = joint
+        row.operator("layfigure.remove_pick", text="", icon="X").point = joint
+    column = layout.column()
+    column.prop(settings, "sensor")
+    if settings.sensor == "FILE":
+        column.prop(settings, "calibration")
+    column.prop(settings, "model", placeholder="Built in")
+    column.prop(settings, "shape_space", placeholder="Built in")
+
+
+def _draw_fit(
+    layout: bpy.types.UILayout, context: bpy.types.Context, armature: bpy.types.Object, report: dict[str, Any]
+) -> None:
+    settings, quality, box = context.scene.layfigure_fit, report["quality"], layout.box()
+    title = box.row()
+    title.alert = quality == "poor"
+    title.label(text=f"{armature.name}: {quality}", icon=_QUALITY_ICONS[quality], translate=False)
+    _paragraphs(box, context, report["warnings"] + report["assumptions"])
+
+    column = layout.column(align=True)
+    for switches in (("show_scan", "show_body", "show_tapes"), ("show_heat", "in_front")):
+        row = column.row(align=True)
+        for name in switches:
+            row.prop(settings, name, toggle=True)
+    if settings.show_heat:
+        _draw_legend(layout, settings)
+
+    if section := _section(layout, "Measurements"):
+        _draw_table(section, context.scene, report["measurements"])
+    column = layout.column(align=True)
+    column.operator("layfigure.follow_surface", icon="MOD_SHRINKWRAP")
+    row = column.row(align=True)
+    row.operator("layfigure.rig_scan", icon="MOD_ARMATURE")
+    row.operator("layfigure.unskin_scan", icon="OUTLINER_OB_ARMATURE")
+
+
+def _draw_legend(layout: bpy.types.UILayout, settings: LayfigureFitSettings) -> None:
+    grid = layout.grid_flow(columns=len(SWATCHES), even_columns=True, align=True)
+    for index, label in enumerate(SWATCHES):
+        column = grid.column(align=True)
+        swatch, text = column.row(align=True), column.row(align=True)
+        swatch.scale_y, text.scale_y, text.alignment = 0.45, 0.7, "CENTER"
+        swatch.prop(settings, f"swatch_{index}", text="")
+        text.label(text=label)
+
+
+def _draw_table(layout: bpy.types.UILayout, scene: bpy.types.Scene, measurements: dict[str, dict]) -> None:
+    from ..solver.body.tape import LABELS
+
+    settings, column = scene.layfigure_fit, layout.column(align=True)
+    column.scale_y = 0.8
+    for name, measurement in list(measurements.items())[: None if settings.all_measurements else _MAIN_MEASUREMENTS]:
+        split = column.split(factor=0.43, align=True)
+        split.label(text=LABELS.get(name, name))
+        split = split.split(factor=0.52, align=True)
+        value, sigma = split.row(), split.row()
+        value.alignment, sigma.active = "RIGHT", False
+        for cell, text in zip((value, sigma), spelled(scene, **measurement), strict=True):
+            cell.label(text=text)
+    row = layout.row(align=True)
+    row.prop(settings, "all_measurements", toggle=True)
+    for kind in ("CSV", "JSON"):
+        row.operator("layfigure.export_measurements", text=kind, icon="EXPORT").format = kind
+
+
+def _paragraphs(layout: bpy.types.UILayout, context: bpy.types.Context, texts: list[str]) -> None:
+    """Labels do not wrap."""
+    letters = max(int((context.region.width / interface_scale() - 60) / _LETTER_WIDTH), 12)
+    for text in texts:
+        column = layout.column(align=True)
+        column.scale_y = 0.7
+        for line in textwrap.wrap(text, letters):
+            column.label(text=line, translate=False)
+
+
+CLASSES = (LAYFIGURE_PT_fit, LAYFIGURE_MT_pick_joint)
