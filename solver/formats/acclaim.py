@@ -114,7 +114,6 @@ def skeleton_named_in(motion: bytes) -> str:
 
 
 def read_amc(data: bytes, skeleton: Skeleton) -> Clip:
-    data = data.removeprefix(b"\xef\xbb\xbf")
     lines = read_number_lines(io.BytesIO(data))
     opens_frame = (lines.words == 0) & (lines.counts > 0)
     lines.require(~opens_frame | (lines.counts == 1), "has numbers but no bone")

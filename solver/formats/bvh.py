@@ -20,7 +20,6 @@ _STATEMENT = re.compile(
     r"| \bOFFSET(?P<offset>(?:\s+[^\s{}]+){3}) | \bCHANNELS\s+(?P<count>\d+)(?P<channels>(?:\s+[xyz][a-z]+)*)",
     re.IGNORECASE | re.VERBOSE,
 )
-_DECIMAL_COMMAS = bytes.maketrans(b",", b".")
 
 
 def read_bvh(data: bytes) -> Clip:
@@ -30,7 +29,7 @@ def read_bvh(data: bytes) -> Clip:
     check_limit(frames := int(motion[1]), MAX_FRAMES, "frames", "Split the clip.")
     with decoding("BVH"):
         names, parents, offsets, columns = _hierarchy(data[: motion.start()].decode(errors="replace"))
-        frame_time = float(motion[2].translate(_DECIMAL_COMMAS))
+        frame_time = float(motion[2].replace(b",", b"."))
     file = io.BytesIO(data)
     file.seek(motion.end())
     values = _frames(file, data.count(b"\n", 0, motion.end()) + 1, frames, len(columns))
@@ -76,7 +75,7 @@ def _hierarchy(text: str) -> tuple[list[str], list[int], np.ndarray, list[tuple[
 
 
 def _frames(file: io.BytesIO, first_line: int, frames: int, width: int) -> np.ndarray:
-    lines = read_number_lines(file, first_line, _DECIMAL_COMMAS)
+    lines = read_number_lines(file, first_line)
     lines.require(lines.words == 0, "has text in place of a number")
     # Exporters miscount frames by one, and some wrap a frame over several lines.
     if len(lines.values) != frames * width:

@@ -12,7 +12,7 @@ from ..errors import InputError
 from .joint_names import CONFIDENCE_KEYS, Clicks, confidence_of, is_unused, joint_name, known_joint, named_hints
 from .keypoints import listed_clicks, stated_size
 from .person import Person, clicks_from
-from .text import decimal_mark, decoding, first, number, reading, squeezed
+from .text import decimal_mark, decoding, first, folded, number, reading, squeezed
 
 _Rows = list[tuple[int, list[str]]]
 """The rows that hold anything, with their line numbers."""
@@ -22,12 +22,15 @@ _JOINT_KEYS = ("joint", "jointname", "keypoint", "landmark", "bodypart", "part",
 _PERSON_KEYS = ("person", "personid", "groupid", "group", "trackid", "individual")
 _IMAGE_KEYS = ("image", "imageid", "photo", "filename", "file", "frame")
 _UNITS = re.compile(r"(?<=[xy])(px|pixels?|coord(inate)?|pos(ition)?|norm(ali[sz]ed)?)$")
+# Neither a number, as in person #1, nor a spreadsheet's #N/A or #DIV/0!
+_COMMENT = re.compile(r"#(?!\d+$|N/A$|\S+[!?]$)")
 
 
 def table_people(text: str) -> Iterator[Person]:
     header, rows, delimiter = _split(text)
     mark = decimal_mark(cell for _, row in rows for cell in row) or ("." if delimiter == "," else None)
     groups: dict[tuple[Any, ...], list[tuple[int, _Record]]] = defaultdict(list)
+    spellings: dict[str, str] = {}
     labels: dict[tuple[str, ...], str] = {}
     for line, row in rows:
         if any(row[len(header) :]):
@@ -38,7 +41,9 @@ def table_people(text: str) -> Iterator[Person]:
         record = {key: cell for key, cell in zip(header, row, strict=False) if cell}
         if list(map(_key, row[: len(header)])) != header:
             # A merged cell in a spreadsheet fills only the first of its rows.
-            labels |= {keys: label for keys in (_IMAGE_KEYS, _PERSON_KEYS) if (label := first(record, *keys))}
+            for keys in (_IMAGE_KEYS, _PERSON_KEYS):
+                if label := first(record, *keys):
+                    labels[keys] = spellings.setdefault(folded(label).rstrip("."), label)
             person = (labels.get(_IMAGE_KEYS), labels.get(_PERSON_KEYS, ""), 0 if "x" in header else line)
             groups[person].append((line, record))
     for (image, name, _), records in groups.items():
@@ -69,8 +74,9 @@ def _key(cell: str) -> str:
 
 def _stems(header: list[str]) -> list[str]:
     """The joints that have columns of their own, such as `left_knee_x`."""
-    stems = [key[:-1] for key in header if key.endswith("x") and f"{key[:-1]}y" in header]
-    return stems if any(map(joint_name, stems)) else []
+    stems = dict.fromkeys(key[:-1] for key in header if key.endswith(("x", "y")))
+    paired = [stem for stem in stems if {f"{stem}x", f"{stem}y"} <= set(header)]
+    return [stem for stem in stems if stem in paired or joint_name(stem)] if any(map(joint_name, paired)) else []
 
 
 def _split(text: str) -> tuple[list[str], _Rows, str]:
@@ -85,7 +91,7 @@ def _split(text: str) -> tuple[list[str], _Rows, str]:
             if {"x", "y"} <= set(header) or _stems(header):
                 if doubled := [key for key in header if key and header.count(key) > 1]:
                     raise InputError(f"There are two columns named {doubled[0]}. Remove or rename one.")
-                return header, [entry for entry in rows[start + 1 :] if not entry[1][0].startswith("#")], delimiter
+                return header, [entry for entry in rows[start + 1 :] if not _COMMENT.match(entry[1][0])], delimiter
             if len(row) > 2 and (joint_name(row[0]) or is_unused(row[0])) and re.fullmatch(r"[-\d.,]+", row[1]):
                 return ["joint", "x", "y"], rows[start:], delimiter
     raise InputError("It holds no clicks that Layfigure knows. Use JSON, or a table with the columns joint, x and y.")

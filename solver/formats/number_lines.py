@@ -1,8 +1,9 @@
-"""Text that is mostly numbers, read in bulk: motion capture and ASCII scans.
+"""Text that is mostly numbers, read in bulk: motion capture and ASCII meshes.
 
 Their lines differ in length and may start with a word, which `numpy.loadtxt` does not take.
 """
 
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from functools import cached_property
 from typing import BinaryIO
@@ -15,7 +16,7 @@ from ..kernels import kernel
 _CHUNK = 1 << 21
 _LONGEST_LINE = 1 << 26
 _POWERS_OF_TEN = 10.0 ** np.arange(301)
-_LINE_FEED, _RETURN, _SPACE, _HASH, _PLUS, _MINUS, _DOT, _SLASH, _ZERO, _NINE, _E = b"\n\r #+-./09e"
+_LINE_FEED, _RETURN, _SPACE, _HASH, _PLUS, _MINUS, _COMMA, _DOT, _SLASH, _ZERO, _NINE, _E = b"\n\r #+-,./09e"
 _LOWER_CASE = 32
 
 
@@ -74,16 +75,15 @@ def run_indices(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return indices
 
 
-def read_number_lines(file: BinaryIO, first_line: int = 1, translation: bytes | None = None) -> NumberLines:
-    """The rest of `file`, after `bytes.translate`. Of `7/1/2`, a face's corner in OBJ, only 7 is kept."""
+def read_number_lines(file: BinaryIO, first_line: int = 1) -> NumberLines:
+    """The rest of `file`. A comma is a decimal mark. Of `7/1/2`, a face's corner in OBJ, only 7 is kept."""
     pieces = [(np.empty(0), np.empty(0, np.int32), np.empty(0, np.int32))]
     while chunk := file.read(_CHUNK):
         rest = file.readline(_LONGEST_LINE)
         if len(rest) == _LONGEST_LINE:
             raise InputError("It has a line of over 64 MB, so it is not the text that its name suggests. Check it.")
         chunk += rest if (rest or chunk).endswith(b"\n") else rest + b"\n"
-        if translation:
-            chunk = chunk.translate(translation)
+        chunk = chunk.removeprefix(BOM_UTF8)
         values, counts, words = np.empty(len(chunk) // 2 + 1), *np.empty((2, len(chunk)), np.int32)
         value_count, line_count = _scan(np.frombuffer(chunk, np.uint8), values, counts, words)
         pieces.append((values[:value_count].copy(), counts[:line_count].copy(), words[:line_count].copy()))
@@ -139,7 +139,7 @@ def _number(text: np.ndarray, start: int) -> tuple[float, int]:
                 digits, exponent = digits * 10 + (letter - _ZERO), exponent - decimals
             else:
                 exponent += 1 - decimals
-        elif letter == _DOT and not decimals:
+        elif letter in (_DOT, _COMMA) and not decimals:
             decimals = 1
         else:
             break

@@ -10,14 +10,16 @@ import numpy as np
 from ..errors import InputError
 from ..storage import PathLike
 from .limits import MAX_SCAN_BYTES, check_file
+from .obj import read_obj
 from .pcd import read_pcd
 from .ply import read_ply
 from .polygons import Mesh, check_size
 from .stl import read_stl
 from .text import decoding, parse_json, reading
-from .text_scans import read_obj, read_xyz
+from .xyz import read_xyz
 
 _GLB_HEADER = struct.Struct("<4s8xI4x")
+_ALSO_NOTES = (".csv", ".txt")
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,7 @@ _READERS: dict[str, Callable[[BinaryIO], Mesh]] = {
     ".glb": _read_gltf,
     ".gltf": _read_gltf,
     ".pcd": lambda file: (read_pcd(file).reshape(-1, 3), None),
-    **dict.fromkeys((".xyz", ".xyzn", ".xyzrgb", ".pts", ".asc"), read_xyz),
+    **dict.fromkeys((".xyz", ".xyzn", ".xyzrgb", ".pts", ".asc", *_ALSO_NOTES), read_xyz),
 }
-SCAN_SUFFIXES = tuple(_READERS)
+SCAN_SUFFIXES = tuple(suffix for suffix in _READERS if suffix not in _ALSO_NOTES)
+"""What counts as a scan in a folder."""

@@ -1,4 +1,4 @@
-"""Reads STL, and joins its loose triangles into a mesh."""
+"""Reads STL, and joins its loose triangles into a mesh. trimesh takes a cut file for an empty one, and joins slowly."""
 
 import os
 from typing import BinaryIO
@@ -24,7 +24,7 @@ def read_stl(file: BinaryIO) -> Mesh:
         corners = np.fromfile(file, _TRIANGLE, count)["corners"]
     elif b"solid" in header.lower():
         file.seek(0)
-        lines = read_number_lines(file, translation=bytes.maketrans(b",", b"."))
+        lines = read_number_lines(file)
         corners = lines.columns(np.flatnonzero(lines.words == word_code(b"vertex")), range(3))
         if len(corners) % 3 or word_code(b"endsolid") not in lines.words:
             raise InputError(_CUT_SHORT)

@@ -1,6 +1,7 @@
 """CSV that a spreadsheet opens as it was meant."""
 
 import csv
+import io
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -21,13 +22,19 @@ _CONVERTED = re.compile(
 )
 
 
-def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
     """Text that would turn into a formula, a number or a date gets an apostrophe in front. NaN and None are blank."""
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(
+        map(_cell, row) for row in (header, *rows)
+    )
+    return text.getvalue()
+
+
+def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     # Without the byte-order mark, Excel reads the file in the system's old code page.
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(_cell, header))
-        writer.writerows(map(_cell, row) for row in rows)
+    with replacing(path) as scratch:
+        scratch.write_text(csv_text(header, rows), encoding="utf-8-sig", errors="backslashreplace", newline="")
 
 
 def _cell(value: Cell) -> str | float:

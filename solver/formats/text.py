@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,7 +29,7 @@ def reading(source: object) -> Iterator[None]:
 
 
 @contextmanager
-def decoding(kind: str) -> Iterator[None]:
+def decoding(kind: str, cure: str = "Save or export it again.") -> Iterator[None]:
     """For a library's parser, which raises whatever a broken file happens to cause."""
     try:
         yield
@@ -36,11 +37,11 @@ def decoding(kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:200] or type(error).__name__
-        raise InputError(f"It cannot be read as {kind} ({cause}). Save or export it again.") from error
+        raise InputError(f"It cannot be read as {kind} ({cause}). {cure}") from error
 
 
 def read_text(path: Path) -> str:
-    with decoding("UTF-8 text"):
+    with decoding("text", "Save it as UTF-8: in Excel, choose CSV UTF-8."):
         return path.read_text(encoding="utf-8-sig")
 
 
@@ -57,9 +58,14 @@ def _once_each(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
+def folded(text: object) -> str:
+    """In lower case, with one spelling of each accent, and without the wide letters of East Asian keyboards."""
+    return unicodedata.normalize("NFKC", str(text)).lower()
+
+
 def squeezed(name: object) -> str:
     """Only the letters and digits, in lower case: `Image Size`, `imageSize` and `image_size` are one key."""
-    return re.sub(r"[\W_]", "", str(name).lower())
+    return re.sub(r"[\W_]", "", folded(name))
 
 
 def fields(value: object) -> dict[str, Any]:
@@ -90,7 +96,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 def number(value: Any, mark: str | None = ".") -> float:
     """A finite number, or NaN for a blank. `mark` is the decimal mark that settles `1,234`, or None if unknown."""
     if isinstance(value, str):
-        value = " ".join(value.lower().replace("\N{MINUS SIGN}", "-").removesuffix("px").split())
+        value = " ".join(folded(value).replace("\N{MINUS SIGN}", "-").removesuffix("px").split())
         if value in _BLANKS:
             return math.nan
     try:

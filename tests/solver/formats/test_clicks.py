@@ -121,6 +121,8 @@ def test_every_kind_of_file_gives_the_same_clicks(tmp_path, name, options):
         ("a.json", {"people": [{"pose_keypoints_2d": [1] * 60}]}, "20 unnamed keypoints"),
         ("a.csv", "joint;x;y\nnose;1.234;500", "line 2.*thousands"),
         ("a.csv", "joint,x,y\nnose,412,5,233,5", "decimal commas"),
+        ("a.csv", "x,y,joint\n#DIV/0!,5,nose\n7,8,LHip", "line 2.*div/0"),
+        ("a.csv", "nose_x,nose_y,left_hip_x\n5,6,7", "only one of x and y"),
         ("a.csv", "a,b\n1,2", "joint, x and y"),
     ],
 )
@@ -137,9 +139,9 @@ def test_clicks_follow_a_scaled_photo_but_not_a_turned_one(tmp_path):
 
 
 def test_tables_and_labelme_keep_people_apart(tmp_path):
-    rows = saved(tmp_path / "a.csv", "person,joint,x,y\nAda,nose,5,6\n,LHip,5,9\nBo,nose,7,8")
+    rows = saved(tmp_path / "a.csv", "person,joint,x,y\nAda,nose,5,6\n,LHip,5,9\n#2,nose,7,8\nADA,RHip,6,9")
     shapes = [{"label": "nose", "points": [[5 + group, 6]], "group_id": group} for group in (0, 1)]
-    assert [(person.name, len(person.clicks)) for person in read_clicks(rows)] == [("Ada", 2), ("Bo", 1)]
+    assert [(person.name, len(person.clicks)) for person in read_clicks(rows)] == [("Ada", 3), ("#2", 1)]
     assert [person.clicks["nose"][0] for person in read_clicks(saved(tmp_path / "a.json", {"shapes": shapes}))] == [
         5,
         6,

@@ -76,6 +76,8 @@ CLOUDS = {
     "commas.xyz": rows("{}, {}, {}, 255").encode("utf-8-sig"),
     "named.xyz": ("My scan\n//Id,Z (m),X (m),Y (m)\n" + rows("1,{2},{0},{1}")).encode(),
     "german.xyz": rows("{};{};{}").replace(".", ",").encode(),
+    "labelled.csv": ("Label,Z,X,Y\r,m,m,m\r" + rows('"a, b",{2},{0},{1}') + ",,,\n").encode(),
+    "tabs.txt": rows("{}\t{}\t{}\tleft arm").replace(".", ",").encode(),
     "counted.pts": ("6\n" + rows("{}\t{}\t{}\t-1024")).encode(),
 }
 
@@ -124,7 +126,9 @@ def test_blenders_exports_of_several_objects(bpy, tmp_path, name):
         ("a.ply", ply("", [(0, 1, 6)]), "vertex that is not there"),
         ("a.ply", b"<html>", "not PLY"),
         ("a.obj", b"v 1 2 3\nv 1 two 3", "Line 2 has text"),
-        ("a.xyz", b"1 2 3\n1 2", "Line 2"),
+        ("a.xyz", b"1 2 3\n1 2", "row 2"),
+        ("a.csv", b"x,y,z\n1,5,2,5,3,5", "Line 2 has more cells"),
+        ("a.csv", b"x,y,z\n1,two,3\n1,2,3", "two"),
         ("a.xyz", b"nan nan nan", "no points"),
         ("a.gltf", b'{"asset": {}, "extensionsRequired": ["KHR_draco_mesh_compression"]}', "compressed"),
         ("a.fbx", b"Kaydara", "Export it as .ply"),
