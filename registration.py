@@ -40,7 +40,9 @@ def register() -> None:
             bpy.utils.register_class(cls)
         if hasattr(module, "register"):
             module.register()
-    _commands.append(bpy.utils.register_cli_command("layfigure", run_command))
+    # The bpy module has no command line, and crashes at exit if a command is still registered.
+    if bpy.app.binary_path:
+        _commands.append(bpy.utils.register_cli_command("layfigure", run_command))
 
 
 def unregister() -> None:
