@@ -16,7 +16,7 @@ from . import surveys
 from .surveys import Match
 
 _BANDS = {"ansur": (24, 29), "general": (21, 25, 30, 35, 42)}
-_PAIRS = (1, 1, 4, 4, 10)
+_PAIRS = (1, 1, 4, 8, 24)
 """For each round, the pairs of opposite samples over which the rulers are linearised."""
 
 
@@ -28,10 +28,10 @@ def calibrated(wide: BodyModel, folder: Path, rng: np.random.Generator) -> BodyM
         prior, soldiers = wide.prior(sex, "stretched"), surveys.ansur(folder, sex)
         soldiers = {name: soldiers[name] for name in matches}
         soldiers = _anchored(wide, prior, matches, soldiers, rng)
-        nation, shares = surveys.nhanes(folder, sex)
+        nation, shares = surveys.nation(folder, sex)
         for name, people, weights in (
             ("ansur", soldiers, np.ones(len(soldiers["stature"]))),
-            ("general", surveys.completed(nation, soldiers, rng), shares),
+            ("general", surveys.predicted(nation, soldiers, rng), shares),
         ):
             table = np.column_stack(list(people.values()))
             bands = np.digitize(people["weightkg"] / people["stature"] ** 2, _BANDS[name])

@@ -9,7 +9,7 @@ from .makehuman import SKIN
 from .surface import ramp, smoother
 from .targets import Targets
 
-_LOCAL_SHARE = 0.3
+_LOCAL_SHARE = 0.35
 
 
 def fat_modes(mesh: BodyMesh, targets: Targets, normals: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
@@ -42,22 +42,22 @@ def fat_modes(mesh: BodyMesh, targets: Targets, normals: np.ndarray) -> tuple[np
     front, back, sides = ramp(z, 0.0, 0.08), ramp(z, 0.02, -0.05), ramp(np.abs(x), 0.05, 0.12)
     # The mode, and its amount in one standard deviation of weight for women and for men.
     depots = [
-        (heavier("female"), 0.35, 0.0),
-        (heavier("male"), 0.0, 0.35),
+        (heavier("female"), 0.2, 0.0),
+        (heavier("male"), 0.0, 0.2),
         (soften(target("stomach-pregnant-incr")), 0.03, 0.05),
         (soften(target("neck-double-incr")), 0.2, 0.2),
         (target("head-fat-incr"), 0.25, 0.25),
-        (target("female-young-averagemuscle-averageweight-maxcup-averagefirmness"), 0.1, 0.0),
-        (layer(band(0.08, 0.13) * front, sag=0.35), 1.3, 1.3),
-        (layer(band(0.21, 0.15) * front), 1.2, 1.6),
-        (layer(band(0.13, 0.16) * sides), 1.0, 1.0),
-        (layer(band(0.28, 0.28) * back), 0.8, 0.7),
-        (layer(band(0.34, 0.14) * front, sag=0.3), 0.8, 0.8),
-        (layer(band(0.31, 0.12) * sides), 0.5, 0.5),
+        (target("female-young-averagemuscle-averageweight-maxcup-averagefirmness"), 0.12, 0.0),
+        (layer(band(0.07, 0.14) * front, sag=0.4), 1.4, 1.5),
+        (layer(band(0.19, 0.17) * front), 1.1, 1.6),
+        (layer(band(0.12, 0.2) * sides), 1.0, 0.9),
+        (layer(band(0.26, 0.3) * back), 0.8, 0.6),
+        (layer(band(0.34, 0.16) * front, sag=0.2), 0.7, 0.7),
+        (layer(band(0.31, 0.14) * sides), 0.3, 0.3),
         (layer(band(0.48, 0.12)), 0.4, 0.4),
-        (layer(band(0.02, 0.16) * back), 1.0, 0.6),
-        (layer(band(-0.05, 0.2) * ramp(np.abs(x), 0.09, 0.15)), 0.9, 0.5),
-        (layer(mesh.part_mask("thigh") * ramp(np.abs(x), 0.0, 0.12)), 0.5, 0.4),
+        (layer(band(-0.02, 0.18) * back, sag=0.15), 0.9, 0.6),
+        (layer(band(-0.02, 0.24) * ramp(np.abs(x), 0.09, 0.15)), 0.7, 0.35),
+        (layer(mesh.part_mask("thigh") * ramp(np.abs(x), 0.0, 0.12) * ramp(y, -0.6, -0.2)), 0.6, 0.5),
         (layer(mesh.part_mask("shin") * ramp(mesh.reference[:, 1], 0.0, 0.3)), 0.3, 0.3),
         (layer(mesh.part_mask("upper_arm")), 0.5, 0.4),
         (layer(mesh.part_mask("forearm") * ramp(y, 0.1, 0.28)), 0.25, 0.25),

@@ -3,16 +3,17 @@
 import numpy as np
 from scipy.linalg import block_diag
 
-from layfigure.solver.body.components import inner_products, principal_axes, standardise
+from layfigure.solver.body.components import inner_products, lever_arms, principal_axes, standardise
 from layfigure.solver.body.mesh import BodyMesh
 from layfigure.solver.body.model import BodyModel
 from layfigure.solver.body.population import SEXES, Mixture
 from layfigure.solver.body.rulers import area_normals
 from layfigure.solver.rotations import unit
+from layfigure.solver.skeleton import INDEX, LIMBS
 
 from .fat import fat_modes
 from .makehuman import SKIN, MakeHuman
-from .surface import smoother, spread
+from .surface import ramp, smoother, spread
 from .targets import Targets
 
 _SYMMETRIC, _LOPSIDED = 300, 40
@@ -27,15 +28,19 @@ def wide_model(source: MakeHuman, mesh: BodyMesh, targets: Targets) -> BodyModel
     shifts = [_bumps(mesh, 0.12, 0.003)[..., None] * axis for axis in np.eye(3)]
     bumps = np.concatenate([*swellings, *shifts], dtype=np.float32)
     twins = bumps[:, mesh.mirror] * _FLIP
-    free = np.concatenate([targets.local[:, :SKIN], bumps + twins, [0.03 * mesh.reference]], dtype=np.float32)
+    softenings = 0.3 * _softenings(mesh, targets)
+    free = np.concatenate([targets.local[:, :SKIN], bumps + twins, _stretches(mesh), *softenings])
     changes = standardise(mesh, np.concatenate([targets.macro[:, :SKIN], fat, free], dtype=np.float32))
 
     centre = np.concatenate(list(targets.blends.values())).mean(0)
     means, covariances = [], []
     for sex in SEXES:
-        means.append(np.pad(targets.blends[sex].mean(0) - centre, (0, len(fat) + len(free))))
-        covariances.append(block_diag(np.cov(targets.blends[sex].T), gains[sex], np.eye(len(free))))
-    variances, axes = np.linalg.eigh(np.mean(covariances, axis=0) + np.outer(means[0], means[0]))
+        # People are softer than MakeHuman's bodies, each sex in its own places.
+        soft = np.repeat([float(sex == other) for other in SEXES], softenings.shape[1])
+        rest = len(free) - len(soft)
+        means.append(np.concatenate([targets.blends[sex].mean(0) - centre, np.zeros(len(fat) + rest), soft]))
+        covariances.append(block_diag(np.cov(targets.blends[sex].T), gains[sex], np.eye(rest), np.diag(soft)))
+    variances, axes = np.linalg.eigh(np.mean(covariances, axis=0) + sum(np.outer(mean, mean) for mean in means) / 2)
     kept = variances > 1e-8
     root, inverse_root = axes[:, kept] * np.sqrt(variances[kept]), (axes[:, kept] / np.sqrt(variances[kept])).T
     _, axes = principal_axes(root.T @ inner_products(mesh, changes) @ root, _SYMMETRIC)
@@ -69,6 +74,53 @@ def _bumps(mesh: BodyMesh, radius: float, height: float) -> np.ndarray:
     freedom = np.where(mesh.part_mask("forearm", "shin", "upper_arm", "neck"), 0.6, 1.0) * ~rigid
     freedom = smoother(mesh.reference, mesh.quads, 0.025)(freedom)
     return bumps * freedom * height / np.sqrt(np.median((bumps**2).sum(0)[centres]))
+
+
+def _stretches(mesh: BodyMesh) -> np.ndarray:
+    """(n, V, 3) even changes of length. MakeHuman's own crowd into the knees and elbows, and crumple them."""
+    points = mesh.points_of(mesh.reference)
+    bones = []
+    for root, hinge, end in LIMBS[::2]:
+        for joint, child in ((root, hinge), (hinge, end)):
+            along = unit(points[child] - points[joint])
+            left = 0.05 * np.outer(lever_arms(mesh, joint, child) @ along, along)
+            bones.append(left + left[mesh.mirror] * _FLIP)
+    arms = mesh.dense_weights[:, np.ravel(LIMBS[:2])].sum(1)
+    rise = ramp(mesh.reference[:, 1], points[INDEX["pelvis"], 1] - 0.1, points[INDEX["neck"], 1] + 0.05)
+    rise += arms * (np.median(rise[(arms > 0.4) & (arms < 0.6)]) - rise)
+    trunk = 0.02 * np.outer(rise, (0, 1, 0))
+    return np.array([0.035 * mesh.reference, *bones, trunk, 0.7 * (sum(bones) + trunk)])
+
+
+def _softenings(mesh: BodyMesh, targets: Targets) -> np.ndarray:
+    """(2, n, V, 3) for each sex, changes that smooth away one region's sculpted detail, or fill its hollows.
+
+    Scanned people wear underwear, which bridges the hollows between the breasts and between the buttocks.
+    """
+    fine, coarse = (smoother(mesh.reference, mesh.quads, radius) for radius in (0.02, 0.04))
+    x, y, z = (mesh.reference - mesh.points_of(mesh.reference)[0]).T
+    trunk = mesh.part_mask("torso", "thigh")
+    chest, seat, groin = (
+        (y > 0.22) & (y < 0.45) & (z > 0.05),
+        (np.abs(y) < 0.14) & (z < 0),
+        (np.abs(y) < 0.14) & (z > 0),
+    )
+    bridged = [trunk & region & (np.abs(x) < 0.13) for region in (chest, seat, groin)]
+    smoothed = [*bridged, trunk & (y > 0.14) & (z < 0), *map(mesh.part_mask, ("thigh", "shin", "upper_arm", "torso"))]
+    sexes = []
+    for sex in SEXES:
+        blend = targets.blends[sex].mean(0) - np.concatenate(list(targets.blends.values())).mean(0)
+        body = mesh.reference + np.tensordot(blend.astype(np.float32), targets.macro, 1)[:SKIN]
+        normals = unit(fine(unit(area_normals(mesh.quads, body))))
+        # Blurring the remainder once more keeps a limb from shrinking.
+        detail = fine(body) - body
+        detail = ((detail - fine(detail)) * normals).sum(1)
+        hollows = np.maximum(((coarse(body) - body) * normals).sum(1), 0)
+        depths = [fine(region * 1.0) * detail for region in smoothed] + [
+            fine(region * hollows) * 3 for region in bridged
+        ]
+        sexes.append(np.array(depths)[..., None] * normals)
+    return np.array(sexes)
 
 
 def principal_model(wide: BodyModel, shares: dict[str, float], size: int) -> BodyModel:

@@ -1,9 +1,12 @@
 """Builds what all bodies share: skin weights, joints that follow the skin, and the binding of the helper vertices."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.spatial import KDTree
 
 from layfigure.solver import skeleton
+from layfigure.solver.body import skinning
 from layfigure.solver.body.mesh import BodyMesh
 from layfigure.solver.body.skinning import sparse_weights
 from layfigure.solver.skeleton import INDEX
@@ -64,7 +67,7 @@ def build_mesh(source: MakeHuman, targets: Targets, rng: np.random.Generator) ->
     examples += np.tensordot(rng.standard_normal((200, len(targets.local)), np.float32), targets.local, 1)
     point_vertices, point_weights = _regress_points(source, whole, examples, hidden)
     weights = _weights(source, whole, np.einsum("pm,pmc->pc", point_weights, skin[point_vertices]))
-    return BodyMesh(
+    mesh = BodyMesh(
         skin.astype(np.float32),
         source.quads,
         source.uvs,
@@ -77,6 +80,19 @@ def build_mesh(source: MakeHuman, targets: Targets, rng: np.random.Generator) ->
         *_bind_helpers(skin, whole[SKIN:], hidden),
         weights[SKIN:].astype(np.float32),
     )
+    return _with_upright_legs(mesh)
+
+
+def _with_upright_legs(mesh: BodyMesh) -> BodyMesh:
+    """MakeHuman stands with its feet wide apart, which takes 5 mm off every height."""
+    local = mesh.rest_pose.copy()
+    local[np.ravel(skeleton.LIMBS[2:])] = np.eye(3)
+    transforms = mesh.bone_transforms(mesh.points_of(mesh.reference), local)
+    rest = np.concatenate([mesh.reference, mesh.helper_reference])
+    whole = skinning.skin(rest, *sparse_weights(np.concatenate([mesh.dense_weights, mesh.helper_weights])), transforms)
+    whole[:, 1] -= whole[:SKIN, 1].min()
+    whole[:SKIN] = (whole[:SKIN] + whole[mesh.mirror] * (-1, 1, 1)) / 2
+    return replace(mesh, reference=whole[:SKIN], helper_reference=whole[SKIN:])
 
 
 def _hidden(skin: np.ndarray, quads: np.ndarray) -> np.ndarray:

@@ -51,7 +51,8 @@ def matches(mesh: BodyMesh) -> dict[str, Match]:
         "headcircumference": Match(tape["head"], 0.006),
         "relaxedbiceps": Match(tape["upper_arm"], 0.008),
         "relaxedforearm": Match(tape["forearm"], 0.006),
-        "lowerthighcircumference": Match(tape["knee"], 0.012, floating=True),
+        "lowerthighcircumference": Match(body.across(body.x < 0, "right_hip", "right_knee", 0.88).girth, 0.012),
+        "midthigh": Match(body.across(body.x < 0, "right_hip", "right_knee", 0.48).girth, 0.01),
         "footlength": Match(tape["foot_length"], 0.003),
         "footbreadthhorizontal": Match(rulers.extent(foot, foot, ACROSS), 0.003),
         "palmlength": Match(body.bone_length("right_wrist", "right_hand"), 0.004, floating=True),
@@ -61,8 +62,8 @@ def matches(mesh: BodyMesh) -> dict[str, Match]:
         "hipbreadth": Match(hip.width(ACROSS), 0.008),
         "buttockdepth": Match(hip.width(FORWARD), 0.008),
         "chestdepth": Match(chest.width(FORWARD), 0.008),
-        "chestheight": Match(chest.start, 0.012, floating=True),
-        "buttockheight": Match(hip.start, 0.018, floating=True),
+        "chestheight": Match(chest.start, 0.012),
+        "buttockheight": Match(hip.start, 0.012),
         "waistheight": Match(tape["waist_height"], 0.012),
         "waistheightomphalion": Match(rulers.height([anatomy.NAVEL]), 0.008),
         "acromialheight": Match(rulers.height([anatomy.ACROMION]), 0.008, floating=True),
@@ -85,8 +86,11 @@ def ansur(folder: Path, sex: str, held_out: bool = False) -> People:
     table = _columns(folder / f"ANSUR_II_{sex.upper()}_Public.csv")
     chosen = (np.arange(len(table["stature"])) % 5 == 0) == held_out
     people = {name: values[chosen].astype(float) / 1000 for name, values in list(table.items())[1:94]}
+    people["weightkg"] *= 100
+    # Only NHANES of 2005 has the middle of the thigh.
+    civilians, _ = nhanes(folder, sex, "2005_2006", calfcircumference="calf_cm", midthigh="thigh_cm")
     return people | {
-        "weightkg": people["weightkg"] * 100,
+        "midthigh": predicted({name: people[name] for name in civilians if name in people}, civilians)["midthigh"],
         "armlength": people["acromionradialelength"] + people["radialestylionlength"],
         "waistheight": (people["tenthribheight"] + people["iliocristaleheight"]) / 2,
         # Estimates: the radius starts just below the elbow's axis, and a flexed muscle is thicker.
@@ -96,26 +100,29 @@ def ansur(folder: Path, sex: str, held_out: bool = False) -> People:
     }
 
 
-def nhanes(folder: Path, sex: str) -> tuple[People, np.ndarray]:
-    """Adults who are not pregnant, under ANSUR II's column names, and the share of the nation that each stands for."""
-    table = _columns(folder / "nhanes_2017_2020_adults.csv")
-    chosen = (
-        (table["sex"] == sex[0].upper()) & (table["pregnant"] == "0") & (table["bmi"].astype(float) <= GREATEST_BMI)
-    )
-    chosen &= (table["waist_cm"] != "") & (table["hip_cm"] != "")
-    lengths = {"stature": "height_cm", "waistcircumference": "waist_cm", "buttockcircumference": "hip_cm"}
+def nhanes(folder: Path, sex: str, years: str, **lengths: str) -> tuple[People, np.ndarray]:
+    """Stature, mass, waist and further `lengths` of adults who are not pregnant, and each one's share of the nation."""
+    table = _columns(folder / f"nhanes_{years}_adults.csv")
+    lengths |= {"stature": "height_cm", "waistcircumference": "waist_cm"}
+    chosen = (table["sex"] == sex[0].upper()) & (table["pregnant"] == "0")
+    chosen &= (table["bmi"].astype(float) <= GREATEST_BMI) & np.all([table[name] != "" for name in lengths.values()], 0)
     people = {name: table[column][chosen].astype(float) / 100 for name, column in lengths.items()}
     shares = table["sample_weight"][chosen].astype(float)
     return people | {"weightkg": table["weight_kg"][chosen].astype(float)}, shares / shares.sum()
 
 
-def completed(people: People, soldiers: People, rng: np.random.Generator) -> People:
-    """`people` with the columns that they lack, by regression on logarithms, plus a random soldier's residuals."""
+def nation(folder: Path, sex: str) -> tuple[People, np.ndarray]:
+    """The general population."""
+    return nhanes(folder, sex, "2017_2020", buttockcircumference="hip_cm")
+
+
+def predicted(people: People, examples: People, rng: np.random.Generator | None = None) -> People:
+    """All the columns of `examples` for `people`, by regression on logarithms. `rng` adds the examples' scatter."""
 
     def predictors(table: People) -> np.ndarray:
         return np.column_stack([np.ones(len(table["stature"])), *(np.log(table[name]) for name in people)])
 
-    logs = np.log(np.column_stack(list(soldiers.values())))
-    slopes = np.linalg.lstsq(predictors(soldiers), logs, rcond=None)[0]
-    residuals = rng.choice(logs - predictors(soldiers) @ slopes, len(people["stature"]))
-    return dict(zip(soldiers, np.exp(predictors(people) @ slopes + residuals).T, strict=True))
+    logs = np.log(np.column_stack(list(examples.values())))
+    slopes = np.linalg.lstsq(predictors(examples), logs, rcond=None)[0]
+    scatter = rng.choice(logs - predictors(examples) @ slopes, len(people["stature"])) if rng else 0
+    return dict(zip(examples, np.exp(predictors(people) @ slopes + scatter).T, strict=True))

@@ -15,8 +15,9 @@ _OPPOSITES = {"incr": "decr", "up": "down", "forward": "backward"}
 _DEVIATIONS = {
     "valgus": 0.25,
     "(torso|hip|neck|head)-trans": 0.12,
+    "(leg|arm)s?-(scale-vert|height|length)": 0.06,
     "scale-vert|height|length|napetowaist|waisttohip": 0.15,
-    "scale|^head|^chin|^forehead|bulge|point": 0.2,
+    "scale|(bust|waist|hips|thigh|calf|knee)-circ|^head|^chin|^forehead|bulge|point": 0.2,
     "": 0.3,
 }
 _ASYMMETRY = 0.15
@@ -74,7 +75,7 @@ def _blends(names: list[str], sex: str, rng: np.random.Generator) -> np.ndarray:
     for slider, mean, deviation in (
         ("muscle", -0.1, 0.5),
         ("weight", 0.15, 0.5),
-        ("height", 0.0, 0.12),
+        ("height", 0.0, 0.05),
         ("cup", 0.1, 0.4),
         ("firmness", 0.0, 0.4),
         ("proportions", 0.0, 0.45),

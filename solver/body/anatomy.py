@@ -1,11 +1,12 @@
 """Where on the mesh the tape goes: landmarks, and the sections round each part. Limbs are taken on the right."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from ..rotations import unit
-from ..skeleton import INDEX
+from ..skeleton import INDEX, LIMBS
 from . import rulers
 from .mesh import BodyMesh
 from .rulers import UP, Ruler, Section
@@ -21,6 +22,7 @@ NECK_PIT = 1524
 BELOW_LARYNX = 797
 BELOW_BREASTS = 4070
 BUTTOCK_FOLD = 4253
+INNER_THIGH = 6393
 BACK_OF_WAIST = (4148, 4060)
 
 
@@ -34,7 +36,7 @@ class Anatomy:
         self.scalp = np.flatnonzero(self.y > self.y.max() - 0.02)
         self.crotch = np.flatnonzero(self.midline & (self.y < self.y[self.midline].min() + 0.02))
         self._edges = rulers.edges_of(mesh.triangles)
-        self._areas = np.linalg.norm(rulers.area_normals(mesh.quads, mesh.reference), axis=1)
+        self._normals = rulers.area_normals(mesh.quads, mesh.reference)
 
     def near(self, centre: np.ndarray, reach: float) -> np.ndarray:
         return np.linalg.norm(self.mesh.reference - centre, axis=1) < reach
@@ -65,22 +67,30 @@ class Anatomy:
     @cached_property
     def sections(self) -> dict[str, Section]:
         mesh, hips = self.mesh, self.points[INDEX["pelvis"]]
-        arms = [INDEX[f"{side}_{joint}"] for side in ("left", "right") for joint in ("shoulder", "elbow", "wrist")]
-        trunk = mesh.dense_weights[:, arms].sum(1) < 0.3
+        trunk = mesh.dense_weights[:, np.ravel(LIMBS[:2])].sum(1) < 0.3
         nipple = mesh.reference[NIPPLE]
         bust = np.flatnonzero(self.near(nipple, 0.04) & ~self.near(nipple, 0.006) & (self.y > nipple[1] - 0.015))
-        buttocks = np.flatnonzero((np.abs(self.y - hips[1]) < 0.07) & (self.z < hips[2] - 0.04))
+        buttocks = np.flatnonzero((np.abs(self.y - hips[1] + 0.015) < 0.055) & (self.z < hips[2] - 0.04))
         breasts = self.near(nipple, 0.06) | self.near(nipple * (-1, 1, 1), 0.06)
         leg, arm = (self.x <= 0) & trunk, mesh.part_mask("right_upper_arm", "right_forearm", "right_hand")
         thigh_axis = unit(self.points[INDEX["right_hip"]] - self.points[INDEX["right_knee"]])
+        # The bones are not on the mesh. The flank is hollowest between them, and the small of the back says as much.
+        flank = (np.abs(self.y - self.y[BACK_OF_WAIST[0]]) < 0.08) & (self.x < -0.1) & trunk
+        flank = np.flatnonzero(flank & (unit(self._normals)[:, 0] < -0.9))
+        waist = rulers.total((0.5, rulers.height(BACK_OF_WAIST)), (0.5, self._peak(flank, ACROSS)))
+        # Low breasts hang over their fold, and the tape slips down from them.
+        fold, below_fold = BELOW_BREASTS, self.nearest(mesh.reference[BELOW_BREASTS] - 0.02 * UP)
+        underbust = self._section(trunk & ~breasts, rulers.height([fold]))
+        # Where the buttock's fold lies high, the tape would take in the groin.
+        thigh_tops = [rulers.height([vertex], axis=thigh_axis) for vertex in (BUTTOCK_FOLD, INNER_THIGH)]
         neck_axis = unit(np.array([0.0, 1.0, 0.33]))
         # The head's tape passes above the brow and the ears, and drops a little to the back.
         head_axis = unit(np.array([0.0, 1.0, -0.12]))
         brow, crown = (self.joint_level(name, head_axis) for name in ("right_eye", "crown"))
         return {
             "chest": self._section(trunk, self._peak(bust, FORWARD)),
-            "underbust": self._section(trunk & ~breasts, rulers.height([BELOW_BREASTS])),
-            "waist": self._section(trunk, rulers.height(BACK_OF_WAIST)),
+            "underbust": replace(underbust, end=rulers.height([fold, below_fold]), steps=2, farthest=-1),
+            "waist": self._section(trunk, waist),
             "waist_navel": self._section(trunk, rulers.height([NAVEL])),
             "hip": self._section(trunk, self._peak(buttocks, -FORWARD)),
             "neck": self._section(
@@ -93,20 +103,20 @@ class Anatomy:
                 rulers.total((0.75, brow), (0.25, crown)),
                 head_axis,
             ),
-            "thigh": self._section(leg, rulers.height([BUTTOCK_FOLD], axis=thigh_axis), thigh_axis),
-            "knee": self._limb(leg, "right_hip", "right_knee", 1.0),
-            "calf": self._limb(leg, "right_knee", "right_ankle", 0.18, 0.42, steps=7),
-            "ankle": self._limb(leg, "right_knee", "right_ankle", 0.8, 0.92, steps=4, farthest=-1),
-            "upper_arm": self._limb(arm, "right_shoulder", "right_elbow", 0.55),
-            "forearm": self._limb(arm, "right_elbow", "right_wrist", 0.18, 0.33, steps=3),
-            "wrist": self._limb(arm, "right_elbow", "right_wrist", 0.91, 1.0, steps=3, farthest=-1),
+            "thigh": self._section(leg, rulers.least(*thigh_tops), thigh_axis),
+            "knee": self.across(leg, "right_hip", "right_knee", 1.0),
+            "calf": self.across(leg, "right_knee", "right_ankle", 0.18, 0.42, steps=7),
+            "ankle": self.across(leg, "right_knee", "right_ankle", 0.8, 0.92, steps=4, farthest=-1),
+            "upper_arm": self.across(arm, "right_shoulder", "right_elbow", 0.55),
+            "forearm": self.across(arm, "right_elbow", "right_wrist", 0.18, 0.33, steps=3),
+            "wrist": self.across(arm, "right_elbow", "right_wrist", 0.91, 1.0, steps=3, farthest=-1),
         }
 
     def _ears(self) -> np.ndarray:
         return self.near(self.points[INDEX["left_ear"]], 0.022) | self.near(self.points[INDEX["right_ear"]], 0.022)
 
     def _peak(self, region: np.ndarray, outwards: np.ndarray) -> Ruler:
-        return rulers.peak(region, self._areas[region], outwards)
+        return rulers.peak(region, np.linalg.norm(self._normals[region], axis=1), outwards)
 
     def _section(self, part: np.ndarray, level: Ruler, axis: np.ndarray = UP, reach: float = 0.15) -> Section:
         """Round `part`. Edges far from the level on the reference body are never cut, and are left out for speed."""
@@ -114,7 +124,7 @@ class Anatomy:
         allowed = part & (np.abs(reference @ axis - level(reference).value) < reach)
         return Section(self._edges[allowed[self._edges].all(1)], level, axis)
 
-    def _limb(
+    def across(
         self, part: np.ndarray, root: str, tip: str, start: float, end: float | None = None, **search: int
     ) -> Section:
         """Across the bone from `root` to `tip`, at `start` of its length, or anywhere from there to `end`."""

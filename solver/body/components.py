@@ -20,11 +20,8 @@ def standardise(mesh: BodyMesh, changes: np.ndarray) -> np.ndarray:
     bones, motions = [], [np.broadcast_to(axis, mesh.reference.shape) for axis in np.eye(3)]
     for root, hinge, end in skeleton.LIMBS:
         for joint, child in ((root, hinge), (hinge, end)):
-            # The limb below the bone is carried along without turning.
-            carried = mesh.dense_weights[:, _descendants(child)].sum(1, keepdims=True)
-            bone = points[child] - points[joint]
-            lever = mesh.dense_weights[:, [joint]] * (mesh.reference - points[joint]) + carried * bone
-            for across in np.linalg.svd(bone[None])[2][1:]:
+            lever = lever_arms(mesh, joint, child)
+            for across in np.linalg.svd(points[[child]] - points[joint])[2][1:]:
                 bones.append((joint, child, across))
                 motions.append(np.cross(across, lever))
 
@@ -38,12 +35,14 @@ def standardise(mesh: BodyMesh, changes: np.ndarray) -> np.ndarray:
     return changes - np.tensordot(amounts.astype(changes.dtype), remedies, 1)
 
 
-def _descendants(joint: int) -> list[int]:
-    family = [joint]
+def lever_arms(mesh: BodyMesh, joint: int, child: int) -> np.ndarray:
+    """(V, 3) each vertex's lever about `joint`, when that bone alone turns or stretches and the rest rides along."""
+    points, beyond = mesh.points_of(mesh.reference), [child]
     for other, parent in enumerate(skeleton.PARENTS):
-        if parent in family:
-            family.append(other)
-    return family
+        if parent in beyond:
+            beyond.append(other)
+    carried = mesh.dense_weights[:, beyond].sum(1, keepdims=True)
+    return mesh.dense_weights[:, [joint]] * (mesh.reference - points[joint]) + carried * (points[child] - points[joint])
 
 
 def inner_products(mesh: BodyMesh, changes: np.ndarray) -> np.ndarray:
@@ -52,9 +51,12 @@ def inner_products(mesh: BodyMesh, changes: np.ndarray) -> np.ndarray:
     weights = np.linalg.norm(normals, axis=1) * np.where(mesh.part_mask(*_MINOR_PARTS), _MINOR_WEIGHT**2, 1)
     weights[mesh.hidden] = 0
     normals = unit(normals).astype(changes.dtype)
+    scales = np.sqrt(weights / weights.sum()).astype(changes.dtype)[:, None]
     seen = np.einsum("nvc,vc->nv", changes, normals * (1 - _SLIDING_WEIGHT))[..., None] * normals
-    seen += _SLIDING_WEIGHT * changes
-    seen *= np.sqrt(weights / weights.sum()).astype(changes.dtype)[:, None]
+    # One at a time, as thousands of scans leave no room for another copy.
+    for row, change in zip(seen, changes, strict=True):
+        row += _SLIDING_WEIGHT * change
+    seen *= scales
     seen = seen.reshape(len(changes), -1)
     return (seen @ seen.T).astype(float)
 

@@ -3,17 +3,17 @@
 Positions are in metres, in the body frame of `skeleton`. At rest a body stands on y = 0 in an A-pose.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 
 import numpy as np
 
 from .. import skeleton
 from ..paths import ASSETS
-from ..storage import load_arrays
+from ..storage import load_arrays, save_arrays
 
 MESH_FILE = ASSETS / "body_mesh.layfigure"
-MESH_KIND, MESH_VERSION = "body mesh", 1
+_KIND, _VERSION = "body mesh", 1
 
 _PART_OF_JOINT = {
     "head": "head",
@@ -132,6 +132,21 @@ class BodyMesh:
         return np.concatenate([np.broadcast_to(turns, (*shifts.shape[:-1], 3)), shifts], axis=-1)
 
 
+def save_mesh(mesh: BodyMesh) -> None:
+    """Replace the asset, in the narrowest types that serve."""
+    arrays = {
+        name: array.astype(np.uint16) if array.dtype.kind == "i" else array for name, array in asdict(mesh).items()
+    }
+    arrays |= {name: arrays[name].astype(np.float16) for name in ("helper_shares", "helper_weights")}
+    save_arrays(MESH_FILE, _KIND, _VERSION, arrays)
+    load_mesh.cache_clear()
+
+
 @cache
 def load_mesh() -> BodyMesh:
-    return BodyMesh(**load_arrays(MESH_FILE, MESH_KIND, MESH_VERSION).arrays)
+    arrays = load_arrays(MESH_FILE, _KIND, _VERSION).arrays
+    wider = {"uint16": np.int32, "float16": np.float32}
+    arrays = {name: array.astype(wider.get(array.dtype.name, array.dtype)) for name, array in arrays.items()}
+    for name in ("helper_shares", "helper_weights"):
+        arrays[name] /= arrays[name].sum(1, keepdims=True)
+    return BodyMesh(**arrays)

@@ -17,7 +17,7 @@ from .mesh import BodyMesh, load_mesh
 from .population import SEXES, Gaussian, Mixture
 
 SHAPES_FILE = ASSETS / "body_shapes.layfigure"
-_KIND, _VERSION = "shape space", 1
+KIND, _VERSION = "shape space", 1
 _FLIP = np.array([-1, 1, 1], np.float32)
 
 Populations = dict[tuple[str, str], Mixture]
@@ -139,7 +139,7 @@ def save_body(model: BodyModel, path: PathLike) -> None:
         arrays[f"{name}/{sex}/weights"] = mixture.weights
         arrays[f"{name}/{sex}/means"] = mixture.means
         arrays[f"{name}/{sex}/factors"] = mixture.factors.astype(np.float16)
-    save_arrays(path, _KIND, _VERSION, arrays, {"populations": list(model.populations)})
+    save_arrays(path, KIND, _VERSION, arrays, {"populations": list(model.populations)})
 
 
 def load_body(path: PathLike | None = None) -> BodyModel:
@@ -150,7 +150,7 @@ def load_body(path: PathLike | None = None) -> BodyModel:
 
 @lru_cache(maxsize=3)
 def _load(path: Path, modified: int) -> BodyModel:
-    stored, mesh = load_arrays(path, _KIND, _VERSION), load_mesh()
+    stored, mesh = load_arrays(path, KIND, _VERSION), load_mesh()
     # Copies let go of the mapped file, which Windows could not otherwise replace.
     arrays = {name: array.astype(np.float32) for name, array in stored.arrays.items()}
     basis, parity = arrays["basis"], stored.arrays["parity"].copy()

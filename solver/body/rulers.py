@@ -61,6 +61,10 @@ def total(*terms: tuple[float, Ruler], path: Path | None = None) -> Ruler:
     return read
 
 
+def least(*rulers: Ruler) -> Ruler:
+    return lambda vertices: min((ruler(vertices) for ruler in rulers), key=lambda reading: reading.value)
+
+
 def height(indices: Sequence[int] | np.ndarray, weights: np.ndarray | None = None, axis: np.ndarray = UP) -> Ruler:
     """How far along `axis` a weighted sum of vertices lies. By default it is their mean."""
     chosen = np.asarray(indices)
@@ -90,7 +94,7 @@ def extent(top: np.ndarray, bottom: np.ndarray, axis: np.ndarray = UP, farthest:
     return read
 
 
-def peak(region: np.ndarray, areas: np.ndarray, outwards: np.ndarray, softness: float = 0.002) -> Ruler:
+def peak(region: np.ndarray, areas: np.ndarray, outwards: np.ndarray, softness: float = 0.004) -> Ruler:
     """The height at which `region` stands out most. Vertices within about `softness` of the peak share the say."""
 
     def read(vertices: np.ndarray) -> Reading:
@@ -120,14 +124,7 @@ class Section:
     farthest: int = 1
 
     def girth(self, vertices: np.ndarray) -> Reading:
-        path, level = self._find(vertices)
-        sides = np.diff(path.on(vertices), axis=0)
-        lengths = np.sqrt((sides * sides).sum(1, keepdims=True))
-        tangents = sides / np.maximum(lengths, 1e-12)
-        pulls = np.zeros((len(sides) + 1, 3))
-        pulls[1:] += tangents
-        pulls[:-1] -= tangents
-        return self._reading(float(lengths.sum()), pulls, path, level, vertices)
+        return _length(*self._find(vertices), self.axis, vertices)
 
     def width(self, direction: np.ndarray) -> Ruler:
         """Across the section, as calipers along `direction` take it."""
@@ -137,7 +134,7 @@ class Section:
             reach = path.on(vertices) @ direction
             jaws = [reach.argmax(), reach.argmin()]
             path = Path(path.ends[jaws], path.along[jaws])
-            return self._reading(float(np.ptp(reach)), np.array([direction, -direction]), path, level, vertices)
+            return _sliding(float(np.ptp(reach)), np.array([direction, -direction]), path, level, self.axis, vertices)
 
         return read
 
@@ -169,18 +166,60 @@ class Section:
         level = total((1 - share, lambda _: start), (share, lambda _: end))(vertices) if share else start
         return Path(self.edges[cut[loop]], along[loop]), level
 
-    def _reading(self, value: float, pulls: np.ndarray, path: Path, level: Reading, vertices: np.ndarray) -> Reading:
-        """From the value's (n, 3) derivative by the path's points. These slide along their edges, to stay in plane."""
-        edges = vertices[path.ends[:, 1]] - vertices[path.ends[:, 0]]
-        slopes = (pulls * edges).sum(1) / (edges @ self.axis)
-        pulls = pulls - slopes[:, None] * self.axis
-        along = path.along[:, None]
-        return Reading(
-            value,
-            np.concatenate([*path.ends.T, level.vertices]),
-            np.concatenate([pulls * (1 - along), pulls * along, slopes.sum() * level.gradient]),
-            path,
-        )
+
+def descent(chain: np.ndarray, level: Ruler) -> Ruler:
+    """Along the falling line of vertices `chain`, from its first to where it reaches the height that `level` reads."""
+
+    def read(vertices: np.ndarray) -> Reading:
+        stop = level(vertices)
+        return _length(_down_to(chain, stop.value, vertices), stop, UP, vertices)
+
+    return read
+
+
+def elevation(chain: np.ndarray, level: Ruler, floor: np.ndarray) -> Ruler:
+    """The height that `level` reads, over the lowest of the vertices `floor`. Its path starts on `chain`."""
+
+    def read(vertices: np.ndarray) -> Reading:
+        lowest, line = floor[vertices[floor, 1].argmin()], _down_to(chain, level(vertices).value, vertices)
+        path = Path(np.array([line.ends[-1], (lowest, lowest)]), np.array([line.along[-1], 0]))
+        return total((1, level), (-1, height([lowest])), path=path)(vertices)
+
+    return read
+
+
+def _down_to(chain: np.ndarray, level: float, vertices: np.ndarray) -> Path:
+    above = vertices[chain, 1] - level
+    last = np.flatnonzero(above[:-1] > 0).max(initial=0)
+    ends = np.vstack([Path.through(chain[: last + 1]).ends, chain[last : last + 2]])
+    return Path(ends, np.append(np.zeros(last + 1), above[last] / (above[last] - above[last + 1])))
+
+
+def _length(path: Path, level: Reading, axis: np.ndarray, vertices: np.ndarray) -> Reading:
+    sides = np.diff(path.on(vertices), axis=0)
+    lengths = np.sqrt((sides * sides).sum(1, keepdims=True))
+    tangents = sides / np.maximum(lengths, 1e-12)
+    pulls = np.zeros((len(sides) + 1, 3))
+    pulls[1:] += tangents
+    pulls[:-1] -= tangents
+    return _sliding(float(lengths.sum()), pulls, path, level, axis, vertices)
+
+
+def _sliding(
+    value: float, pulls: np.ndarray, path: Path, level: Reading, axis: np.ndarray, vertices: np.ndarray
+) -> Reading:
+    """From the value's (n, 3) derivative by the path's points. Those on an edge slide along it, to stay at `level`."""
+    edges = vertices[path.ends[:, 1]] - vertices[path.ends[:, 0]]
+    rises = edges @ axis
+    slopes = (pulls * edges).sum(1) / np.where(rises == 0, 1, rises)
+    pulls = pulls - slopes[:, None] * axis
+    along = path.along[:, None]
+    return Reading(
+        value,
+        np.concatenate([*path.ends.T, level.vertices]),
+        np.concatenate([pulls * (1 - along), pulls * along, slopes.sum() * level.gradient]),
+        path,
+    )
 
 
 def area_normals(quads: np.ndarray, vertices: np.ndarray) -> np.ndarray:

@@ -8,12 +8,13 @@ import numpy as np
 from .. import skeleton
 from ..errors import InputError
 from .model import BodyModel
+from .population import SEXES, Gaussian
 from .tape import LABELS, NAMES, UNITS, linearise
 
 _TOLERANCE = {"m": 2e-4, "m3": 5e-5, "kg": 0.05}
-_ROUNDS = 12
-# In standard deviations. Past the first, no adult has the size. Past the second, none has the sizes together.
-_RAREST_SIZE, _RAREST_BODY = 6.0, 10.0
+_ROUNDS = 20
+# In standard deviations: of one size's logarithm, of all the sizes together, and of one step towards them.
+_RAREST_SIZE, _RAREST_BODY, _LONGEST_STEP = 4.5, 11.0, 4.0
 _SLIDERS = {"mass": 10.0, "chest": 0.05, "waist": 0.05, "hip": 0.05, "thigh": 0.03, "upper_arm": 0.03, "neck": 0.02}
 
 
@@ -23,24 +24,38 @@ def shape_for(model: BodyModel, sex: str | None = None, **measurements: float | 
     wanted = {name: value for name, value in measurements.items() if value is not None}
     for name, value in wanted.items():
         _check_size(model, name, value)
-    shape, covariance = prior.mean.copy(), _even_handed(model, prior.covariance)
     if not wanted:
-        return shape
+        return prior.mean.copy()
+    prior = prior if sex else _between_the_sexes(model, wanted)
+    shape, covariance = prior.mean.copy(), _even_handed(model, prior.covariance)
     goal, tolerance = np.array(list(wanted.values()), float), np.array([_TOLERANCE[UNITS[name]] for name in wanted])
-    values, slopes = linearise(model, shape, names=wanted)
-    # The first slopes serve throughout: a tape's own flicker as it passes from edge to edge.
-    spread = slopes @ covariance @ slopes.T + np.diag(tolerance**2)
-    gain, pull = covariance @ slopes.T, np.zeros(len(goal))
+    # Each step is the likeliest change that closes the gap. The shape stays at mean + covariance @ pull.
+    pull = np.zeros(model.size)
     for _ in range(_ROUNDS):
-        if (np.abs(goal - values) < tolerance).all():
+        values, slopes = linearise(model, shape, names=wanted)
+        if pull @ covariance @ pull > _RAREST_BODY**2:
             break
-        pull += np.linalg.solve(spread, goal - values)
-        if pull @ spread @ pull > _RAREST_BODY**2:
-            sizes = ", ".join(f"{name} {value:g} {UNITS[name]}" for name, value in wanted.items())
-            raise InputError(f"No {sex or 'human'} adult has these sizes together: {sizes}. Correct or leave out one.")
-        shape = prior.mean + gain @ pull
-        values, _ = linearise(model, shape, names=wanted)
-    return shape
+        if (np.abs(goal - values) < tolerance).all():
+            return shape
+        step = slopes.T @ np.linalg.lstsq(slopes @ covariance @ slopes.T, goal - values, rcond=None)[0]
+        pull += step * min(1, _LONGEST_STEP / math.sqrt(step @ covariance @ step + 1e-12))
+        shape = prior.mean + covariance @ pull
+    sizes = ", ".join(f"{name} {value:g} {UNITS[name]}" for name, value in wanted.items())
+    raise InputError(f"No {sex or 'human'} adult has these sizes together: {sizes}. Correct or leave out one.")
+
+
+def _between_the_sexes(model: BodyModel, wanted: dict[str, float]) -> Gaussian:
+    """The two priors blended by how well each explains `wanted`. The pooled one would run on past either sex."""
+    priors, scores = [model.prior(sex) for sex in SEXES], []
+    for prior in priors:
+        values, slopes = linearise(model, prior.mean, names=wanted)
+        spread = slopes @ prior.covariance @ slopes.T + 1e-8 * np.eye(len(values))
+        gap = np.array(list(wanted.values())) - values
+        scores.append(-(gap @ np.linalg.solve(spread, gap) + np.linalg.slogdet(spread)[1]) / 2)
+    female, male = np.exp(np.array(scores) - np.logaddexp(*scores))
+    return Gaussian(
+        female * priors[0].mean + male * priors[1].mean, female * priors[0].covariance + male * priors[1].covariance
+    )
 
 
 def _check_size(model: BodyModel, name: str, value: float) -> None:
@@ -62,7 +77,7 @@ def size_limits(model: BodyModel) -> dict[str, tuple[float, float]]:
     variations = np.sqrt(np.einsum("mk,kl,ml->m", slopes, prior.covariance, slopes)) / values
     # Sizes are near log-normal.
     return {
-        name: (value * math.exp(-0.75 * _RAREST_SIZE * variation), value * math.exp(0.75 * _RAREST_SIZE * variation))
+        name: (value * math.exp(-_RAREST_SIZE * variation), value * math.exp(_RAREST_SIZE * variation))
         for name, value, variation in zip(NAMES, values, variations, strict=True)
     }
 

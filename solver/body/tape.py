@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..skeleton import INDEX
 from . import rulers
-from .anatomy import ACROMION, BACK_OF_WAIST, FORWARD, NAPE, Anatomy
+from .anatomy import ACROMION, FORWARD, NAPE, Anatomy
 from .mesh import load_mesh
 from .model import BodyModel
 from .rulers import Path, Reading, Ruler
@@ -22,7 +22,7 @@ NAMES = (
 )
 LABELS = {name: name.replace("_", " ").capitalize() for name in NAMES} | {"waist_navel": "Waist at navel"}
 UNITS = dict.fromkeys(NAMES, "m") | {"volume": "m3", "mass": "kg"}
-DENSITY = 1000.0
+DENSITY = 1020.0
 """Kilograms in a cubic metre of a person, the air in the lungs included."""
 
 _UPRIGHT = ("stature", "crotch_height", "waist_height")
@@ -80,29 +80,21 @@ def tape_rulers() -> dict[str, Ruler]:
     body = Anatomy(mesh)
     elbow, wrist = (body.points[INDEX[f"right_{joint}"]] for joint in ("elbow", "wrist"))
     outside = np.array([-0.03, 0.03, -0.02])
-    spine = np.flatnonzero(
-        body.midline & (body.z < 0) & (body.y >= body.y[BACK_OF_WAIST[0]]) & (body.y <= body.y[NAPE])
-    )
-    spine = spine[np.argsort(body.y[spine])][::-1]
+    spine = np.flatnonzero(body.midline & (body.z < 0) & (body.y > body.points[0, 1]) & (body.y <= body.y[NAPE]))
+    # A tape bridges the smallest hollows, so it skips every other vertex.
+    spine, waist = spine[np.argsort(body.y[spine])][::-2], body.sections["waist"].start
     foot = np.flatnonzero(mesh.part_mask("right_foot") & (body.y < 0.05))
     return {name: section.girth for name, section in body.sections.items()} | {
         "stature": body.above_floor(body.scalp),
         "crotch_height": body.above_floor(body.crotch, farthest=-1),
-        "waist_height": rulers.total(
-            *((0.5, body.above_floor([vertex])) for vertex in BACK_OF_WAIST),
-            path=Path(np.array([BACK_OF_WAIST, body.soles[:2]]), np.array([0.5, 0.0])),
-        ),
+        "waist_height": rulers.elevation(spine, waist, body.soles),
         "shoulder_width": rulers.distance([ACROMION, mesh.mirror[ACROMION]]),
         "arm_length": rulers.total(
             (1, body.upper_arm_length),
             (1, body.bone_length("right_elbow", "right_wrist")),
             path=Path.through([ACROMION, body.nearest(elbow + outside), body.nearest(wrist + outside)]),
         ),
-        "back_length": rulers.total(
-            *((1, rulers.distance(pair)) for pair in zip(spine[:-2:2], spine[2::2], strict=False)),
-            (1, rulers.distance([spine[::2][-1], *BACK_OF_WAIST], (1, -0.5, -0.5))),
-            path=Path.through(spine),
-        ),
+        "back_length": rulers.descent(spine, waist),
         "foot_length": rulers.extent(foot, foot, FORWARD),
         "volume": rulers.volume(mesh.quads),
     }
