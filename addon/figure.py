@@ -25,6 +25,7 @@ def add_figure(
     context: bpy.types.Context,
     *,
     shape: np.ndarray | None = None,
+    vertices: np.ndarray | None = None,
     sex: str | None = None,
     stature: float | None = None,
     chest: float | None = None,
@@ -48,7 +49,7 @@ def add_figure(
     for new in (armature, body):
         context.collection.objects.link(new)
     try:
-        set_shape(context, armature, shape, model)
+        set_shape(context, armature, shape, model, vertices)
     except BaseException:
         remove_figure(armature)
         raise
@@ -87,19 +88,26 @@ def remove_figure(armature: bpy.types.Object) -> None:
 
 
 def set_shape(
-    context: bpy.types.Context, armature: bpy.types.Object, shape: np.ndarray, model: BodyModel | None = None
+    context: bpy.types.Context,
+    armature: bpy.types.Object,
+    shape: np.ndarray,
+    model: BodyModel | None = None,
+    vertices: np.ndarray | None = None,
 ) -> None:
-    """Move the mesh and the resting bones to `shape`, and put the shape keys back to 0."""
+    """Move the mesh and the resting bones to `shape`, and put the shape keys back to 0.
+
+    (V, 3) `vertices` at rest give the mesh, and so the bones, detail that the shape lacks.
+    """
     model = model or load_body()
     body, unit = figure_mesh(armature), metres_per_unit(context.scene)
     if not np.isfinite(shape).all():
         raise InputError("The shape holds a value that is not a number. Give finite coefficients.")
     if len(body.data.vertices) != len(model.template):
         raise InputError(f"Vertices were added to {body.name} or deleted from it. Add a new figure.")
+    vertices = model.vertices(shape) if vertices is None else vertices
     to_blender = BODY_TO_BLENDER.T / unit
     with _editing(context, armature):
-        _place_bones(armature.data, model.points(shape) @ to_blender, BODY_TO_BLENDER @ model.rest_orientations)
-    vertices = model.vertices(shape)
+        _place_bones(armature.data, model.points_of(vertices) @ to_blender, BODY_TO_BLENDER @ model.rest_orientations)
     body.data.vertices.foreach_set("co", np.ravel(vertices @ to_blender).astype(np.float32))
     for name, change in {"Basis": np.zeros(0), **sliders(model)}.items():
         keys = body.data.shape_keys

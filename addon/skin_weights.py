@@ -1,6 +1,7 @@
 """Vertex groups as arrays: for each vertex, (m,) indices of bones and (m,) weights."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -8,17 +9,25 @@ import numpy as np
 
 def write_weights(target: bpy.types.Object, bones: Sequence[str], joints: np.ndarray, weights: np.ndarray) -> None:
     """Give the mesh `target` one vertex group for each of `bones`, in place of any of that name."""
-    for joint, bone in enumerate(bones):
+    for bone in bones:
         if bone in target.vertex_groups:
             target.vertex_groups.remove(target.vertex_groups[bone])
-        group = target.vertex_groups.new(name=bone)
-        vertices, slots = np.nonzero((joints == joint) & (weights > 0))
-        # Blender takes one weight a call, for any number of vertices.
-        members: dict[float, list[int]] = {}
-        for vertex, weight in zip(vertices.tolist(), weights[vertices, slots].tolist(), strict=True):
-            members.setdefault(weight, []).append(vertex)
-        for weight, indices in members.items():
-            group.add(indices, weight, "REPLACE")
+        target.vertex_groups.new(name=bone)
+    add_weights(target, bones, joints, weights)
+
+
+def add_weights(target: bpy.types.Object, bones: Sequence[str], joints: np.ndarray, weights: np.ndarray) -> None:
+    """Put the weights that are not 0 into the vertex groups that `target` has."""
+    vertices, slots = np.nonzero(weights > 0)
+    joints, weights = joints[vertices, slots], weights[vertices, slots]
+    # Blender takes one weight a call, for any number of vertices.
+    order = np.lexsort((weights, joints))
+    joints, weights, members = joints[order], weights[order], vertices[order].tolist()
+    starts = np.flatnonzero((np.diff(joints, prepend=-1) != 0) | (np.diff(weights, prepend=-1) != 0))
+    groups = [target.vertex_groups[bone] for bone in bones]
+    runs = pairwise([*starts.tolist(), len(members)])
+    for joint, weight, (start, end) in zip(joints[starts].tolist(), weights[starts].tolist(), runs, strict=True):
+        groups[joint].add(members[start:end], weight, "REPLACE")
 
 
 def read_weights(mesh: bpy.types.Mesh, groups: Sequence[str], bones: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,8 +1,9 @@
 """Adding a figure."""
 
 import bpy
-from bpy.props import EnumProperty, FloatProperty
+from bpy.props import EnumProperty, FloatProperty, StringProperty
 
+from ..addon.pose_properties import RELATIVE_PATH
 from .base import Operator
 
 _MEASUREMENTS = {
@@ -37,12 +38,21 @@ class LAYFIGURE_OT_add_figure(Operator):
     chest: _metres("chest")
     waist: _metres("waist")
     hip: _metres("hip")
+    shape_space: StringProperty(
+        name="Shape Space",
+        description="A shape space of your own. If empty: the built-in one",
+        subtype="FILE_PATH",
+        options=RELATIVE_PATH,
+    )
 
     def run(self, context: bpy.types.Context) -> None:
         from ..addon.figure import add_figure, make_active
+        from ..solver.body.model import load_body
 
         sizes = {name: getattr(self, name) or None for name in _MEASUREMENTS}
-        make_active(context, add_figure(context, sex=None if self.sex == "ANY" else self.sex.lower(), **sizes))
+        sex = None if self.sex == "ANY" else self.sex.lower()
+        model = load_body(bpy.path.abspath(self.shape_space))
+        make_active(context, add_figure(context, sex=sex, model=model, **sizes))
 
 
 def _menu_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:

@@ -1,0 +1,29 @@
+"""Figures in the scene, as the bodies of a shape space."""
+
+import bpy
+import numpy as np
+
+from ..solver.body.mesh import load_mesh
+from ..solver.body.registrations import Registration
+from ..solver.rotations import to_vectors
+from .figure import figure_mesh, is_figure
+from .space import metres_per_unit
+from .unskinning import armature_of, unskin_object
+
+
+def selected_registrations(context: bpy.types.Context) -> list[Registration]:
+    """Each selected figure, or mesh bound to one, as it is shown and unskinned. A custom property "sex" is kept."""
+    chosen = [figure_mesh(item) if is_figure(item) else item for item in context.selected_objects]
+    return [_registration(context, mesh) for mesh in dict.fromkeys(chosen) if mesh.type == "MESH"]
+
+
+def _registration(context: bpy.types.Context, source: bpy.types.Object) -> Registration:
+    rest, result = unskin_object(context, source)
+    bpy.data.batch_remove([rest, rest.data])
+    return Registration(
+        result.vertices @ np.array(source.matrix_world)[:3, :3].T,
+        to_vectors(load_mesh().rest_pose),
+        source.get("sex") or armature_of(source).get("sex"),  # type: ignore[union-attr]
+        metres_per_unit(context.scene),
+        source.name,
+    )
