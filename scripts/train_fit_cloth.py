@@ -8,7 +8,7 @@ Run it after train_fit_labels.py, which chooses the markers. About two minutes o
 import argparse
 
 import numpy as np
-from fit_training.dressing import dressed, outside, random_body
+from fit_training.dressing import Slack, dressed, outside, random_body
 from sklearn.cluster import KMeans
 
 from layfigure.solver.body.model import BodyModel, load_body
@@ -32,7 +32,9 @@ def measure_gaps(body: BodyModel, folder: str, count: int) -> tuple[np.ndarray, 
     rows, shapes = [], []
     for person in range(count):
         shape, sex = random_body(body, rng)
-        clothes = [random_outfit(rng)] if person % 4 else choose_garments(wardrobe, body, sex, rng)
+        outfit = random_outfit(rng, skirts=0.15)
+        clothes = [outfit, Slack(int(250 * outfit.top * rng.random()))]
+        clothes = clothes if person % 4 else choose_garments(wardrobe, body, sex, rng)
         points, normals = outside(dressed(body, shape, clothes), 0.017)
         skin = body.vertices(shape)
         on_skin, gaps = (skin[markers], skin_normals(body, skin)[markers]), np.zeros(nodes.NODES)
@@ -41,7 +43,7 @@ def measure_gaps(body: BodyModel, folder: str, count: int) -> tuple[np.ndarray, 
             offsets = nodes.measure_offsets(*on_skin, layout.to_markers @ gaps, points, normals, noise, reach)
             gaps, weights = offsets.at_nodes(layout)
         rows.append(np.where(weights > 0.003**-2, gaps, np.nan))
-        shapes.append(shape)
+        shapes.append(on_skin[0][: nodes.NODES])
     return np.array(rows), np.array(shapes)
 
 
@@ -57,7 +59,11 @@ def learn_region(gaps: np.ndarray, kinds: int) -> dict[str, np.ndarray]:
     """Kinds of dress, by k-means, from (people, nodes) gaps. Square roots make it mind which skin is covered."""
     gaps = gaps[np.nanpercentile(gaps, 90, axis=1) > 0.002]
     hidden = np.isnan(gaps)
-    gaps = np.where(hidden, np.nan_to_num(np.nanmedian(gaps / np.nanmean(gaps, 1, keepdims=True), 0)) * np.nanmean(gaps, 1, keepdims=True), gaps)
+    gaps = np.where(
+        hidden,
+        np.nan_to_num(np.nanmedian(gaps / np.nanmean(gaps, 1, keepdims=True), 0)) * np.nanmean(gaps, 1, keepdims=True),
+        gaps,
+    )
     roots = np.sqrt(np.maximum(gaps, 0))
     clusters = KMeans(kinds, n_init=3, random_state=0).fit(roots)
     distances = clusters.transform(roots)
@@ -73,7 +79,9 @@ def learn_region(gaps: np.ndarray, kinds: int) -> dict[str, np.ndarray]:
         covered = mean > 0.25 * np.percentile(mean, 80)
         folds = np.sqrt(np.maximum(rest, 0) + (UNLEARNED * mean) ** 2)
         learned.append((np.mean(clusters.labels_ == kind), mean[covered].mean(), mean, modes, folds))
-    return dict(zip(("shares", "looseness", "means", "modes", "folds"), map(np.array, zip(*learned, strict=True)), strict=True))
+    return dict(
+        zip(("shares", "looseness", "means", "modes", "folds"), map(np.array, zip(*learned, strict=True)), strict=True)
+    )
 
 
 def learn(body: BodyModel, gaps: np.ndarray) -> dict[str, np.ndarray]:

@@ -19,7 +19,6 @@ from torch.nn import functional
 from layfigure.solver.body.model import BodyModel, load_body
 from layfigure.solver.body.skinning import skin
 from layfigure.solver.fit import labels
-
 from layfigure.solver.fit.markers import skin_normals
 from layfigure.solver.rotations import to_matrices, unit
 from layfigure.solver.storage import save_arrays
@@ -112,7 +111,9 @@ def example(points: np.ndarray, normals: np.ndarray, patches: np.ndarray, rng: n
     points, normals, patches = points[front] @ turn.T * rng.uniform(0.94, 1.06, 3), normals[front], patches[front]
     kept = np.ones(len(points), bool)
     if rng.random() < 0.25 and len(points):
-        axis, sign, most = [(1, 1, 0.3), (0, 1, 0.3), (0, -1, 0.3), (1, -1, 0.05)][rng.choice(4, p=(0.4, 0.25, 0.25, 0.1))]
+        axis, sign, most = [(1, 1, 0.3), (0, 1, 0.3), (0, -1, 0.3), (1, -1, 0.05)][
+            rng.choice(4, p=(0.4, 0.25, 0.25, 0.1))
+        ]
         along = sign * points[:, axis]
         kept = along > along.min() + rng.uniform(0, most) * np.ptp(along)
     for hole in range(min(rng.poisson(0.5), len(points))):
@@ -123,7 +124,9 @@ def example(points: np.ndarray, normals: np.ndarray, patches: np.ndarray, rng: n
     points = points[kept]
     points[:, 2] += 0.015 * noise[:, 3]
     picture = labels.draw(points, unit(normals[kept] + 0.25 * noise[:, :3]))
-    picture.image[..., 5] = picture.image[..., 0] * np.sign(np.cos(heading) + rng.normal(0, 0.15)) * (rng.random() < 0.55)
+    picture.image[..., 5] = (
+        picture.image[..., 0] * np.sign(np.cos(heading) + rng.normal(0, 0.15)) * (rng.random() < 0.55)
+    )
     some = rng.integers(len(picture.shown), size=POINTS)
     return picture.image, picture.features[some], picture.pixels[some], patches[kept][picture.shown[some]]
 

@@ -66,7 +66,11 @@ def _arm(pose: np.ndarray, rng: np.random.Generator, kind: str, stride: float) -
 def _leg(pose: np.ndarray, rng: np.random.Generator, kind: str, stride: float, lean: float) -> None:
     raised, out, knee = rng.normal(0, 3), rng.uniform(-1, 11), rng.uniform(0, 8)
     if kind == "striding":
-        raised, out, knee = 10 + 32 * stride, rng.uniform(-4, 6), 90 * np.random.default_rng(int(1e6 * (stride + 1))).random() ** 3
+        raised, out, knee = (
+            10 + 32 * stride,
+            rng.uniform(-4, 6),
+            90 * np.random.default_rng(int(1e6 * (stride + 1))).random() ** 3,
+        )
     elif kind == "seated":
         raised, out, knee = rng.uniform((60, -5, 45), (105, 28, 125))
     elif kind == "any" and rng.random() < 0.7:

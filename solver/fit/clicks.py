@@ -17,7 +17,7 @@ _DEPTH = {"shoulder": 0.06, "elbow": 0.045, "wrist": 0.025, "hip": 0.09, "knee":
 @dataclass(frozen=True)
 class Clicks:
     places: dict[str, np.ndarray] = field(default_factory=dict)
-    """Points in the working frame. For a depth frame, each is a ray from the camera."""
+    """Points in the working frame. In a depth frame, only the ray from the camera to each is relied on."""
 
     def pulls(self, markers: Markers, posed: Posed, view: object) -> Pulls:
         """Each moves the markers round a joint as that joint must move to reach its click."""
@@ -34,3 +34,7 @@ class Clicks:
         lengths = np.linalg.norm(step, axis=1)
         ways = step / np.maximum(lengths, 1e-9)[:, None]
         return Pulls.along(ring, ways, posed.points[ring] + step, np.full(len(ring), 1 / _SPREAD))
+
+    def distance_to(self, points: np.ndarray) -> float:
+        """The mean distance from a click to the nearest of (n, 3) points."""
+        return float(np.mean([np.linalg.norm(points - place, axis=1).min() for place in self.places.values()]))

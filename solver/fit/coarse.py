@@ -23,6 +23,7 @@ _GAP = 0.005
 _INSIDE = 1.5
 """How much more it costs where the body lies outside the surface: Perbet et al., equation 9."""
 _NOISE = 0.022
+_CLICKS = 0.01
 _DOUBT = 6.0
 """The most that a label can hold against a match, in nats."""
 
@@ -59,7 +60,16 @@ class CoarseProblem:
         astray = (1 - robust(self._astray(posed)[2], 0.03)).sum() / MARKERS
         labels = self.reading.open_labels[np.arange(len(points)), _patches(self.markers)[matched]]
         surprise = np.minimum(-labels, _DOUBT).mean()
-        return float(unexplained + astray + 0.02 * surprise + 0.0005 * prior.cost(posed.parameters))
+        clicks = self.subject.clicks.pulls(self.markers, posed, self.subject.view).residuals(posed)
+        unheeded = _CLICKS * np.log1p(clicks**2).sum()
+        return float(unexplained + astray + unheeded + 0.02 * surprise + 0.0005 * prior.cost(posed.parameters))
+
+    def explained(self, posed: Posed) -> float:
+        """The share of all the subject's points that could be the body's skin or clothes."""
+        points, normals = self.subject.points[:1000], self.subject.normals[:1000]
+        return float(
+            (_misses(points, posed, nearest(points, normals, posed.points, posed.normals, 0.03)) < 0.06).mean()
+        )
 
     def _data(self) -> tuple[np.ndarray, np.ndarray]:
         return self.subject.points[self.reading.points], self.subject.normals[self.reading.points]

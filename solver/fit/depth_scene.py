@@ -9,9 +9,11 @@ from ..camera import Camera
 from ..errors import InputError
 from ..formats.limits import MAX_DEPTH_PIXELS
 from ..rotations import unit
+from .clicks import Clicks
 from .grouping import join_pieces
+from .options import FitOptions
 from .planes import remove_planes
-from .subject import Scene, Subject, View
+from .subject import CAMERA_UP, Scene, Subject, View
 
 _MOST_PIXELS = 450_000
 _MOST_POINTS = 16_000
@@ -19,11 +21,16 @@ _LEAST_POINTS = 150
 _FARTHEST = 30.0
 # What a plane's tolerances are shares of, in metres.
 _ROOM = 1.6
+_LEAST_PERSON = 1.1
+"""Metres. A shorter piece beside a larger one is a limb of it."""
 
 
-def depth_scene(depth: np.ndarray, intrinsics: Sequence[float] | Camera, selection: np.ndarray | None = None) -> Scene:
+def depth_scene(depth: np.ndarray, intrinsics: Sequence[float] | Camera, options: FitOptions) -> Scene:
+    if options.metres_per_unit:
+        raise InputError("A depth frame is in metres, and takes no unit or known distance. Leave that out.")
     depth, camera = _usable_frame(depth, intrinsics)
-    selected = depth > 0
+    selected, selection = depth > 0, options.selection
+    rays = {name: camera.rays(pixel) for name, pixel in options.clicked(2).items()}
     if selection is not None:
         if np.shape(selection) != depth.shape:
             raise InputError(f"The selection is {np.shape(selection)}. Give a mask of the frame, {depth.shape}.")
@@ -35,26 +42,38 @@ def depth_scene(depth: np.ndarray, intrinsics: Sequence[float] | Camera, selecti
     rows, columns = np.nonzero(selected)
     z = depth[rows, columns]
     points = np.stack([(columns - camera.cx) / camera.fx * z, (rows - camera.cy) / camera.fy * z, z], 1, dtype="f4")
-    kept, planes = remove_planes(points, slack=0.6 + z**2 / 16, size=_ROOM)
+    kept, planes = remove_planes(points, slack=0.6 + z**2 / 16, size=_ROOM, viewer=np.zeros(3))
     points, rows, columns = points[kept].astype(float), rows[kept], columns[kept]
     remaining = np.zeros_like(depth)
     remaining[rows, columns] = points[:, 2]
     areas = points[:, 2] ** 2 / (camera.fx * camera.fy)
-    things = join_pieces(points, _pieces(remaining)[rows, columns], areas, reach=0.14) if len(kept) else []
+    things = (
+        join_pieces(points, _pieces(remaining)[rows, columns], areas, reach=0.14, alone=_LEAST_PERSON)
+        if len(kept)
+        else []
+    )
     things = [own for own in things if len(own) >= _LEAST_POINTS and areas[own].sum() > 0.08]
     if not things:
         raise InputError("The depth frame shows only floor, walls and specks. Give one with a whole person in view.")
+
+    clicks = Clicks({name: _on_surface(ray, points) for name, ray in rays.items()})
 
     def subject(own: np.ndarray) -> Subject:
         person = np.zeros_like(depth)
         person[rows[own], columns[own]] = points[own, 2]
         others = np.where(selected, remaining, depth)
-        view = View(camera, ndimage.minimum_filter(person, 3), _nearest_possible(person, others, depth > 0), step)
+        view = View(camera, ndimage.minimum_filter(person, 3), _nearest_possible(person, others, depth > 0))
         some = np.random.default_rng(0).permutation(own)[:_MOST_POINTS]
         normals, noise = _normals(person, rows[some], columns[some], camera)
-        return Subject(points[some], normals, noise, 1.5 * areas[own].sum(), planes, np.eye(4), view)
+        return Subject(points[some], normals, noise, planes, np.eye(4), view, clicks=clicks)
 
-    return Scene(points, things, subject)
+    floors = [plane.normal for plane in planes if plane.normal @ CAMERA_UP > 0.6]
+    return Scene(points, things, subject, np.array(floors[:1] or [CAMERA_UP]), np.array([1.0, 0, 0]), clicks)
+
+
+def _on_surface(ray: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The point of the ray at the depth of the nearest reading."""
+    return ray * points[((points[:, :2] / points[:, 2:] - ray[:2]) ** 2).sum(1).argmin(), 2]
 
 
 def _usable_frame(depth: np.ndarray, intrinsics: Sequence[float] | Camera) -> tuple[np.ndarray, Camera]:

@@ -13,12 +13,14 @@ _PLAN_CELL = 0.04
 _LEAST_APART = 0.32
 
 
-def join_pieces(points: np.ndarray, pieces: np.ndarray, areas: np.ndarray, reach: float) -> list[np.ndarray]:
+def join_pieces(
+    points: np.ndarray, pieces: np.ndarray, areas: np.ndarray, reach: float, alone: float = 0
+) -> list[np.ndarray]:
     """Indices of the points of each thing, largest first.
 
     `pieces` (n,) numbers connected points, and `areas` (n,) is the surface that each stands for. A hole or an
     occlusion cuts limbs off, so a piece joins a larger one that lies within `reach` times that one's length, unless
-    it is large enough to be somebody else.
+    it is large enough to be somebody else: nearly as long, and longer than `alone`.
     """
     sizes = np.bincount(pieces, areas)
     members = np.split(np.argsort(pieces, kind="stable"), np.cumsum(np.bincount(pieces))[:-1])
@@ -30,7 +32,9 @@ def join_pieces(points: np.ndarray, pieces: np.ndarray, areas: np.ndarray, reach
         sample = points[own[:: len(own) // 300 + 1]]
         length = extent(sample)
         gaps = [
-            tree.query(sample, distance_upper_bound=reach * other)[0].min() if length < 0.72 * other else np.inf
+            tree.query(sample, distance_upper_bound=reach * max(other, 1.5 * alone))[0].min()
+            if length < max(0.72 * other, alone)
+            else np.inf
             for tree, other in outlines
         ]
         at = int(np.argmin(gaps)) if np.isfinite(gaps).any() else len(things)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-
 from ..body.model import BodyModel
 from ..body.rulers import area_normals
 from ..body.skinning import skin

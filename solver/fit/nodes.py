@@ -100,10 +100,8 @@ class Offsets(NamedTuple):
     at_markers: np.ndarray
     weights: np.ndarray
     """(MARKERS,) one over the variance of each from the sensor's noise. Zero where nothing was seen."""
-    matched: np.ndarray
-    """The marker of each point."""
-    trust: np.ndarray
-    """For each point, from 0 to 1: whether it lies where its marker's surface was expected."""
+    misses: np.ndarray
+    """For each point, how far it is from where its marker's surface was expected."""
 
     def at_nodes(self, nodes: Nodes) -> tuple[np.ndarray, np.ndarray]:
         """Offsets and weights."""
@@ -143,4 +141,4 @@ def measure_offsets(
     trust = robust(misses, np.hypot(reach, 2 * noise)) * np.clip(3 * agreement - 0.6, 0, 1)
     weights = trust**2 / (noise**2 + (0.1 * slides) ** 2)
     totals, weights = sums_by(matched, np.stack([heights * weights, weights], 1), len(skin)).T
-    return Offsets(totals / np.maximum(weights, 1e-9), weights, matched, trust)
+    return Offsets(totals / np.maximum(weights, 1e-9), weights, misses)

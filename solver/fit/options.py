@@ -51,6 +51,17 @@ class FitOptions:
         if self.distance is not None and self.unit is not None:
             raise InputError("Both a unit and a known distance were given, and each sets the scale. Give one.")
 
+    def clicked(self, dimensions: int) -> dict[str, np.ndarray]:
+        """`joints` as arrays: points of a scan have three numbers, and pixels two."""
+        wrong = InputError(f"A clicked joint is malformed. Give each as {dimensions} finite numbers.")
+        try:
+            places = {name: np.array(place, float).reshape(dimensions) for name, place in (self.joints or {}).items()}
+        except (TypeError, ValueError):
+            raise wrong from None
+        if not np.isfinite([*places.values()]).all():
+            raise wrong
+        return places
+
     @property
     def metres_per_unit(self) -> float | None:
         """The scale, where `unit` or `distance` gives it."""

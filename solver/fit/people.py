@@ -1,24 +1,110 @@
 """Decides which things in a scene are people, and gives each a coarse fit."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..progress import Progress
 from ..synth.model import Model
+from .cloud import extent
 from .grouping import standing_apart
-from .options import FitOptions
+from .markers import SHAPE
 from .race import Contender, race
-from .starts import best_sight
-from .subject import Scene
+from .sizing import ADULTS, apparent_stature, as_adult
+from .starts import Sight, best_sight
+from .subject import Scene, Subject
 
-_MOST_THINGS = 16
+_MOST_THINGS = 24
+_LEAST_POINTS = 150
+# The longest axis of a person, a child or one cut off by the frame included, in metres.
+_SHORTEST, _LONGEST = 0.6, 3.2
+_LEAST_LIKENESS = 0.42
+_WHOLLY_EXPLAINED = 0.85
+_SEEMING_ADULTS = (1.2, 2.4)
 
 
-def find_people(model: Model, scene: Scene, options: FitOptions, progress: Progress) -> Iterator[Contender]:
-    """Largest first."""
-    for own in scene.things[:_MOST_THINGS]:
-        progress("Finding the person", 0.0)
-        subject = scene.subject(own)
-        yield race(model, subject, best_sight(subject), options.sex)[0]
+@dataclass(frozen=True)
+class Found:
+    coarse: Contender
+    explained: float
+    """How many of the scene's points the body accounts for."""
+    in_company: bool = False
+
+
+@dataclass(frozen=True)
+class Search:
+    model: Model
+    scene: Scene
+    sex: str | None
+    progress: Progress
+
+    def everyone(self) -> Iterator[Found]:
+        for own in self._things():
+            yield from self._people_in(own)
+
+    def most_prominent(self) -> Found | None:
+        """The one with most points or, if joints were clicked, the one nearest to them."""
+        things, clicks = self._things(), self.scene.clicks
+        if clicks.places:
+            own = min(things, key=lambda own: clicks.distance_to(self.scene.points[own]))
+            people = self._people_in(own)
+            distances = [each.coarse.problem.subject.distance_to_clicks() for each in people]
+            return people[np.argmin(distances)] if people else None
+        for at, own in enumerate(things):
+            if people := self._people_in(own):
+                others = len(people) > 1 or any(map(self._looked_at, things[at + 1 : at + 4]))
+                return replace(max(people, key=lambda each: each.explained), in_company=others)
+        return None
+
+    def _things(self) -> list[np.ndarray]:
+        return sorted(self.scene.things[:_MOST_THINGS], key=len, reverse=True)
+
+    def _people_in(self, own: np.ndarray) -> list[Found]:
+        """One person or, if that leaves much unexplained, whoever stands in the thing's upright columns."""
+        best = self._fitted([own])
+        for up in self.scene.ups:
+            explained = sum(each.explained for each in best)
+            if explained > _WHOLLY_EXPLAINED * len(own):
+                break
+            columns = standing_apart(self.scene.points[own], up)
+            if len(columns) > 1:
+                parted = self._fitted([own[column] for column in columns[:_MOST_THINGS]])
+                best = parted if sum(each.explained for each in parted) > 1.25 * explained else best
+        return best
+
+    def _fitted(self, parts: list[np.ndarray]) -> list[Found]:
+        found = []
+        for done, own in enumerate(parts):
+            self.progress("Searching for the pose", done / len(parts))
+            if seen := self._looked_at(own):
+                coarse = self._race_at_any_size(*seen)
+                # The surer the network, the worse the fit may be: it is then a poor fit of a person.
+                if coarse.cost < 0.15 + 0.5 * seen[1].likeness or self.scene.clicks.places:
+                    found.append(Found(coarse, len(own) * coarse.problem.explained(coarse.posed)))
+        return found
+
+    def _looked_at(self, own: np.ndarray) -> tuple[Subject, Sight] | None:
+        """Nothing unless the network takes the points for a person, or clicks overrule it."""
+        if (
+            len(own) < _LEAST_POINTS
+            or not _SHORTEST < extent(self.scene.points[own[:: len(own) // 2000 + 1]]) < _LONGEST
+        ):
+            return None
+        subject = self.scene.subject(own)
+        if len(subject.points) < _LEAST_POINTS:
+            return None
+        sight = best_sight(subject)
+        return (subject, sight) if sight.likeness > _LEAST_LIKENESS or self.scene.clicks.places else None
+
+    def _race_at_any_size(self, subject: Subject, sight: Sight) -> Contender:
+        body = self.model.body
+        if sight.likeness > _LEAST_LIKENESS:
+            stature = apparent_stature(body, subject, sight)
+            if subject.scale.stature or not _SEEMING_ADULTS[0] < stature < _SEEMING_ADULTS[1]:
+                subject = as_adult(subject, stature)
+        best = race(self.model, subject, sight, self.sex)[0]
+        stature = float(body.vertices(best.posed.parameters[SHAPE])[:, 1].max())
+        if ADULTS[0] < stature < ADULTS[1]:
+            return best
+        return race(self.model, as_adult(subject, stature), sight, self.sex)[0]

@@ -13,6 +13,8 @@ _SEEDS = 48
 # How thick a plane may be, as shares of the scene's size.
 _TOLERANCES = (0.002, 0.005, 0.012)
 _LEAST_SHARE = 0.04
+_NARROWEST = 0.2
+"""Standard deviation in metres across a floor or wall."""
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,12 @@ class Plane:
 
 
 def remove_planes(
-    points: np.ndarray, slack: np.ndarray | None = None, size: float | None = None
+    points: np.ndarray, slack: np.ndarray | None = None, size: float | None = None, viewer: np.ndarray | None = None
 ) -> tuple[np.ndarray, list[Plane]]:
     """Indices of the (n, 3) points that lie on no large plane, and those planes.
 
     `slack` (n,) says how many times noisier than usual each point is. `size` is what the tolerances are shares of,
-    by default the extent of what is left of the scene.
+    by default the extent of what is left of the scene. With a `viewer`, the points are one view, in metres.
     """
     rng = np.random.default_rng(0)
     slack = np.ones(len(points), np.float32) if slack is None else slack
@@ -40,7 +42,7 @@ def remove_planes(
     planes: list[Plane] = []
     while len(planes) < _MOST_PLANES and len(kept) > 200:
         sample = rng.choice(kept, min(_SAMPLE, len(kept)), replace=False)
-        found = _flattest(points[sample], slack[sample], size or extent(points[sample]))
+        found = _flattest(points[sample], slack[sample], size or extent(points[sample]), viewer)
         if found is None:
             break
         plane, tolerance = found
@@ -53,7 +55,9 @@ def remove_planes(
     return kept, planes
 
 
-def _flattest(points: np.ndarray, slack: np.ndarray, size: float) -> tuple[Plane, float] | None:
+def _flattest(
+    points: np.ndarray, slack: np.ndarray, size: float, viewer: np.ndarray | None
+) -> tuple[Plane, float] | None:
     """The plane that holds most points and has fewest just beside it, with its half thickness.
 
     A plane laid on a back or a chest holds many points too, but as many again lie just beside it.
@@ -77,17 +81,21 @@ def _flattest(points: np.ndarray, slack: np.ndarray, size: float) -> tuple[Plane
         weights /= np.maximum(weights.sum(1, keepdims=True), 1e-9)
         means = weights @ centred
         scatter = (weights @ products).reshape(-1, 3, 3) - means[:, :, None] * means[:, None, :]
-        normals = np.linalg.eigh(scatter)[1][..., 0]
+        spreads, axes = np.linalg.eigh(scatter)
+        normals = axes[..., 0]
         offsets = (normals * (means + centre)).sum(1)
         height = heights() / tolerance
-        height *= np.where((height > 1).sum(1) >= (height < -1).sum(1), 1, -1).astype(np.float32)[:, None]
+        facing = (height > 1).sum(1) - (height < -1).sum(1) if viewer is None else normals @ viewer - offsets
+        signs = np.where(facing >= 0, 1, -1).astype(np.float32)
+        normals, offsets, height = normals * signs[:, None], offsets * signs, height * signs[:, None]
         on_plane = np.abs(height) < 1
         scores = (on_plane.sum(1) - 4 * ((height > 1) & (height < 3)).sum(1)) / len(points)
+        if viewer is not None:
+            # A trunk is about as flat as a sensor is noisy, but it is narrow, and hides much that lies behind it.
+            scores *= (spreads[:, 1] > _NARROWEST**2) & ((height < -3).sum(1) < 0.3 * on_plane.sum(1))
         at = scores.argmax()
         if scores[at] > (best[0] if best else _LEAST_SHARE):
             plane = Plane(normals[at], float(offsets[at]))
-            if (plane.height(points) ** 3).sum() < 0:
-                plane = Plane(-plane.normal, -plane.offset)
             spread = 1.48 * np.median(np.abs(height[at, on_plane[at]])) * tolerance
             best = scores[at], plane, float(np.clip(4 * spread, _TOLERANCES[0] * size, 1.5 * tolerance))
     return best and best[1:]

@@ -1,4 +1,4 @@
-"""Fits one subject: starts from the network and the forest, a race between them, then the fine fit of the winner."""
+"""The coarse fit of one subject: starts from the network and the forest, and a race between them."""
 
 from dataclasses import dataclass
 
@@ -10,11 +10,11 @@ from ..synth.search import BodyChart
 from .coarse import SCHEDULE, CoarseProblem
 from .markers import SHAPE, Posed
 from .priors import Prior, any_pose, builds_of, prior_of
-from .starts import COARSE_SHAPES, Sight, from_forest, from_labels, readings
+from .starts import COARSE_SHAPES, Sight, from_clicks, from_forest, from_labels, readings, unlabelled
 from .subject import Subject
 
 _FOREST_STARTS = 2
-_GOOD_ENOUGH = 0.25
+_CLICKS_FOR_A_START = 3
 _CHART_SLACK = 0.15
 
 
@@ -45,6 +45,9 @@ def race(model: Model, subject: Subject, sight: Sight, sex: str | None = None) -
         problem = field[int(faces_away)].problem
         posed = problem.descend(parameters, chart_prior(chart, shapes), SCHEDULE[:2])
         field.append(finish(problem, posed.parameters, SCHEDULE[2:]))
+    if len(subject.clicks.places) >= _CLICKS_FOR_A_START:
+        problem = CoarseProblem.of(body, subject, unlabelled(field[0].problem.reading))
+        field += [finish(problem, start, SCHEDULE[:1] * 4 + SCHEDULE) for start in from_clicks(body, subject, prior)]
     return sorted(field, key=lambda contender: contender.cost)
 
 

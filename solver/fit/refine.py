@@ -4,7 +4,7 @@ At each node, offset = gap + detail + noise. Gap and detail are Gaussian over th
 generalised least-squares problem, and what is left after it divides between clothes and body by their covariances.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,6 +19,7 @@ from .evidence import build_chances, dress_chances, inverted
 from .free_space import trespass
 from .markers import POSE, SHAPE, Posed, markers_of
 from .nodes import MARKERS, NODES, Offsets, measure_offsets, nodes_of
+from .options import FitOptions
 from .planes import Plane
 from .priors import Prior, builds_of, prior_of
 from .subject import Subject
@@ -48,27 +49,29 @@ class Refinement:
     body: BodyModel
     subject: Subject
     parameters: np.ndarray
-    sex: str | None = None
-    clothing: str | None = None
-    known: Mapping[str, float] = field(default_factory=dict)
-    """Measurements that the user gave."""
+    options: FitOptions = field(default_factory=FitOptions)
     inside: bool = True
     """Whether the body is held inside the scan."""
 
     def __post_init__(self) -> None:
+        size, options = self.subject.true_size, self.options
+        # A stature that sets the scale says nothing more.
+        stature = options.stature if self.subject.scale.metres_per_unit else None
+        known = {"stature": stature and stature / size, "mass": options.weight and options.weight / size**3}
+        self.known = {name: value for name, value in known.items() if value}
         self.nodes = nodes_of(self.body)
         self.regions = load_cloth(self.nodes)
-        self.builds = builds_of(self.body, self.sex)
+        self.builds = builds_of(self.body, self.options.sex)
         self.markers = markers_of(self.body, MARKERS, self.body.size)
         shapes = self.builds.blended()
         self.parameters = np.concatenate([self.parameters, shapes.mean[len(self.parameters) - SHAPE.start :]])
-        self.dress = first_chances(self.regions, self.clothing)
+        self.dress = first_chances(self.regions, self.options.clothing)
         self.gaps = gap_prior(self.regions, self.dress)
         self.gap, self.detail = 0.7 * self.gaps.mean, np.zeros(MARKERS)
         self.outlying = np.zeros(NODES)
         self._believe(shapes)
 
-    def run(self, schedule: tuple = SCHEDULE, watch: Callable[[int], object] = lambda iteration: None) -> None:
+    def run(self, schedule: tuple = SCHEDULE, watch: Callable[[float], object] = lambda share: None) -> None:
         for iteration, (count, reach, weigh) in enumerate(schedule):
             if weigh or not iteration:
                 self.markers = self.markers.with_normals_of(self.parameters[SHAPE])
@@ -77,7 +80,7 @@ class Refinement:
             if weigh:
                 self._weigh_evidence()
             self._step()
-            watch(iteration)
+            watch((iteration + 1) / len(schedule))
 
     def covariance(self) -> np.ndarray:
         """Of the shape."""
@@ -157,7 +160,7 @@ class Refinement:
         pull = precision @ (jacobian @ (freedom @ gradient) - rows.residuals(self.posed))
         self.dress = [
             dress_chances(region, chances, self.gaps, self.seen, precision, pull)
-            for region, chances in zip(self.regions, first_chances(self.regions, self.clothing), strict=True)
+            for region, chances in zip(self.regions, first_chances(self.regions, self.options.clothing), strict=True)
         ]
         self.gaps = gap_prior(self.regions, self.dress)
         # A bag or a stray part: the node is far from what all the others predict of it.

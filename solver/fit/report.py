@@ -3,47 +3,76 @@
 import numpy as np
 
 from ..body.skinning import skin
-from ..body.tape import NAMES, linearise
+from ..body.tape import NAMES, UNITS, linearise
 from ..rotations import to_matrices, unit
-from ..skeleton import JOINTS, POINTS, forward_kinematics, offsets_of
+from ..skeleton import POINTS, forward_kinematics, offsets_of
 from .markers import PELVIS, POSE, SHAPE, skin_normals
 from .refine import Refinement, floor_under
-from .result import FittedBody, Measurement
-from .subject import moved
+from .result import FittedBody, Measurement, Quality
+from .subject import Scale, moved
+from .verdict import assumptions, judge
+
+# The fit's own covariance knows nothing of clothes and bodies unlike the modelled ones, or of a wrong pose.
+_WIDER = 1.2
+_WIDER_FOR: dict[Quality, float] = {"good": 1, "fair": 1.15, "poor": 2.5}
+_TAPE_SHARE = 0.002
+_STATURES_VARY = 0.058
+"""The standard deviation of adults' statures, as a share of the mean."""
 
 
-def report(fit: Refinement, shape_space: str) -> FittedBody:
+def report(fit: Refinement, notes: list[str], shape_space: str) -> FittedBody:
     body, subject, shape = fit.body, fit.subject, fit.parameters[SHAPE]
     rest = body.vertices(shape)
     rest = rest + skin_normals(body, rest) * (fit.nodes.to_vertices @ fit.detail)[:, None]
-    points = body.points_of(rest)
-    pose = fit.parameters[POSE].reshape(-1, 3).copy()
-    placement = np.eye(4)
-    placement[:3, :3] = to_matrices(pose[0])
+    values, slopes = linearise(body, shape, rest)
+    size, stature = subject.true_size, NAMES.index("stature")
+    powers = np.array([1 if UNITS[name] == "m" else 3 for name in NAMES])
+    if subject.scale.stature:
+        size = subject.scale.stature / values[stature]
+        slopes = slopes - np.outer(powers * values / values[stature], slopes[stature])
+    quality, warnings = judge(fit, size * values[stature])
+    variances = np.einsum("mk,kl,ml->m", slopes, fit.covariance(), slopes) * (_WIDER * _WIDER_FOR[quality]) ** 2
+    share = _STATURES_VARY if subject.scale == Scale.unknown() else _TAPE_SHARE
+    sigmas = np.sqrt(variances + (share * powers * values) ** 2) * size**powers
+
+    rest, pose = rest * size, fit.parameters[POSE].reshape(-1, 3).copy()
+    points, placement = body.points_of(rest), np.eye(4)
+    placement[:3, :3] = to_matrices(pose[0]) / size
     placement[:3, 3] = fit.parameters[PELVIS] - placement[:3, :3] @ points[0]
     pose[0] = 0
     to_input, local = subject.to_input @ placement, to_matrices(pose)
     posed = skin(rest, body.weight_joints, body.weight_values, body.bone_transforms(points, local))
     joints = forward_kinematics(local, offsets_of(points, body.rest_orientations))[1] + points[0]
-    values, slopes = linearise(body, shape, rest)
-    sigmas = np.sqrt(np.einsum("mk,kl,ml->m", slopes, fit.covariance(), slopes))
     floor = floor_under(subject.planes, fit.posed)
-    seen = fit.nodes.to_vertices @ (fit.offsets.weights > 0)
-    gap = fit.nodes.to_vertices @ ((fit.offsets.at_markers - fit.detail) * (fit.offsets.weights > 0))
+    up = unit(subject.to_input[:3, :3] @ (floor.normal if floor else placement[:3, 1]))
+    planes = np.reshape([(*plane.normal, -plane.offset) for plane in subject.planes], (-1, 4))
+    planes = planes @ np.linalg.inv(subject.to_input)
     return FittedBody(
         vertices=moved(posed, to_input),
-        faces=body.triangles,
+        faces=body.triangles.copy(),
         joints=dict(zip(POINTS, moved(joints, to_input), strict=True)),
-        measurements={name: Measurement(float(v), float(s)) for name, v, s in zip(NAMES, values, sigmas, strict=True)},
+        measurements={
+            name: Measurement(float(value), float(sigma))
+            for name, value, sigma in zip(NAMES, values * size**powers, sigmas, strict=True)
+        },
         shape=shape,
         rest_vertices=rest,
         pose=pose,
         to_input=to_input,
         metres_per_unit=float(1 / np.linalg.norm(to_input[:3, 0])),
-        up=unit(subject.to_input[:3, :3] @ (floor.normal if floor else placement[:3, 1])),
-        gap=np.where(seen > 0.3, gap / np.maximum(seen, 0.3), np.nan),
-        quality="good",
-        warnings=[],
-        assumptions=subject.assumptions,
+        up=up,
+        gap=_gap(fit) * size,
+        points=moved(subject.points, subject.to_input),
+        planes=planes / np.linalg.norm(planes[:, :3], axis=1, keepdims=True),
+        quality=quality,
+        warnings=warnings,
+        assumptions=assumptions(fit, up, floor is not None) + notes,
         shape_space=shape_space or None,
     )
+
+
+def _gap(fit: Refinement) -> np.ndarray:
+    seen = fit.offsets.weights > 0
+    share = fit.nodes.to_vertices @ seen
+    gap = fit.nodes.to_vertices @ ((fit.offsets.at_markers - fit.detail) * seen)
+    return np.where(share > 0.3, gap / np.maximum(share, 0.3), np.nan)

@@ -39,6 +39,10 @@ class FittedBody:
 
     gap: np.ndarray
     """(V,) metres from each vertex out to the input's surface. Negative where the body sticks out, NaN where unseen."""
+    points: np.ndarray
+    """(n, 3) the person's own part of the input, thinned, in the input's frame."""
+    planes: np.ndarray
+    """(k, 4) the floor and walls that were left out, as unit normal n and d of n . x + d = 0, in the input's frame."""
     quality: Quality
     warnings: list[str]
     """Why the quality is not good, and what may help."""

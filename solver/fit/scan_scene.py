@@ -6,11 +6,13 @@ from scipy.spatial import cKDTree
 
 from ..errors import InputError
 from ..formats.limits import MAX_POINTS
+from ..rotations import unit
+from .clicks import Clicks
 from .cloud import cell_of, extent, outer_surface, principal_axes, sample_surface, sums_by, thinned
 from .grouping import join_pieces
 from .options import UNITS, FitOptions
 from .planes import Plane, remove_planes
-from .subject import Scene, Subject, moved
+from .subject import Scale, Scene, Subject, moved
 
 LEAST_POINTS = 300
 _SAMPLES = 80_000
@@ -18,6 +20,7 @@ _SPACING = 0.015
 _NOISE = 0.0015
 # The longest axis of a person in any pose, in metres.
 _SHORTEST, _USUAL, _LONGEST = 0.85, 1.65, 2.6
+_COMMON_UNITS = ("m", "cm", "mm")
 _UNIT_NAMES = {
     "m": "metres",
     "cm": "centimetres",
@@ -84,17 +87,26 @@ def scan_scene(vertices: np.ndarray, faces: np.ndarray | None, options: FitOptio
     if not things:
         raise InputError("The scan holds only flat surfaces and stray points. Give a scan of a whole person.")
 
-    scale, assumptions = _scale(extent(points[things[0]]), options)
-    points *= scale
-    to_input[:3, :3] /= scale
-    planes = [Plane(plane.normal, plane.offset * scale) for plane in planes]
+    lengths = [extent(points[own]) for own in things if len(own) > 0.15 * len(things[0])]
+    factor, scale = _scale(lengths, options)
+    points *= factor
+    to_input[:3, :3] /= factor
+    planes = [Plane(plane.normal, plane.offset * factor) for plane in planes]
+    from_input = np.linalg.inv(to_input)
+    clicks = Clicks({name: moved(place, from_input) for name, place in options.clicked(3).items()})
 
     def subject(own: np.ndarray) -> Subject:
         surface, normals = outer_surface(thinned(points[own], _SPACING))
-        area = (cell_of(surface, 0.05).max() + 1) * 0.05**2 / 1.35
-        return Subject(surface, normals, np.full(len(surface), _NOISE), area, planes, to_input, None, assumptions)
+        return Subject(surface, normals, np.full(len(surface), _NOISE), planes, to_input, None, scale, clicks)
 
-    return Scene(points, things, subject)
+    ups = np.array([plane.normal for plane in planes[:3]] or principal_axes(points[things[0]]).T[:2])
+    return Scene(points, things, subject, ups, _across(points, ups[0], from_input), clicks)
+
+
+def _across(points: np.ndarray, up: np.ndarray, from_input: np.ndarray) -> np.ndarray:
+    """The axis of the input along which the scene is widest."""
+    axes = unit(from_input[:3, :3].T)
+    return np.eye(3)[((points[:4000] @ axes.T).std(0) * (np.abs(axes @ up) < 0.7)).argmax()]
 
 
 def _things(points: np.ndarray) -> list[np.ndarray]:
@@ -113,20 +125,19 @@ def _things(points: np.ndarray) -> list[np.ndarray]:
     return [own for own in things if len(own) >= LEAST_POINTS]
 
 
-def _scale(length: float, options: FitOptions) -> tuple[float, list[str]]:
-    """Metres in a unit of the scan, whose largest thing is `length` units long, and what that assumes."""
+def _scale(lengths: list[float], options: FitOptions) -> tuple[float, Scale]:
+    """The factor to the working frame, and what is known of the scale. The main things are `lengths` units long."""
     if given := options.metres_per_unit:
-        if not 0.5 * _SHORTEST < length * given < 6 * _LONGEST:
+        if not 0.5 * _SHORTEST < max(lengths) * given < 20 * _LONGEST:
             raise InputError(
-                f"At the scale given, the scan is {length * given:.3g} m long. Check the unit or the known distance."
+                f"At the scale given, the scan is {max(lengths) * given:.3g} m long. "
+                "Check the unit or the known distance, and that the scan shows a whole person."
             )
-        return given, []
+        return given, Scale(given)
     if options.stature:
-        return options.stature / length, ["The scan was scaled to the stature given."]
-    possible = [name for name, metres in UNITS.items() if _SHORTEST < length * metres < _LONGEST]
-    if not possible:
-        return _USUAL / length, [UNKNOWN_SCALE]
-    return UNITS[possible[0]], [f"The scan was taken to be in {_UNIT_NAMES[possible[0]]}."]
-
-
-UNKNOWN_SCALE = "The scan is in no known unit, so it was scaled to an average adult."
+        return _USUAL / lengths[0], Scale(None, options.stature, True, "The scan was scaled to the stature given.")
+    for name, metres in UNITS.items():
+        if any(_SHORTEST < length * metres < _LONGEST for length in lengths):
+            assumption = f"The scan was taken to be in {_UNIT_NAMES[name]}."
+            return metres, Scale(metres, None, name in _COMMON_UNITS, assumption)
+    return _USUAL / lengths[0], Scale.unknown()

@@ -1,16 +1,17 @@
 """Where fitting may begin: bodies posed onto the network's labels, and bodies from the forest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from ..body.model import BodyModel
 from ..body.skinning import skin
 from ..camera import Camera
 from ..pose.limits import LOWER, UPPER
-from ..rotations import frame, to_matrices, to_vectors, unit
-from ..skeleton import JOINTS, LIMBS
+from ..rotations import frame, inverse, rotate, to_matrices, to_vectors, unit
+from ..skeleton import INDEX, JOINTS, LIMBS, forward_kinematics
 from ..synth.model import Model
 from ..synth.search import DEFAULT_BETA, BodyChart, chart_at, search
 from .cloud import principal_axes
@@ -18,12 +19,12 @@ from .descent import Pulls, robust, step
 from .labels import PATCHES, Picture, draw, load_labeller
 from .markers import PELVIS, POSE, SHAPE, markers_of
 from .priors import Prior, any_pose
-from .subject import Subject
+from .subject import CAMERA_UP, Subject
 
 COARSE_SHAPES = 12
 _POINTS = 480
-_CAMERA_UP = np.array([0.0, -1.0, 0.0])
 _LIMB_TRIALS = 400
+_CLICK_STARTS = 4
 _VIRTUAL_RANGE = 3.0
 
 
@@ -64,8 +65,8 @@ def best_sight(subject: Subject) -> Sight:
     """The view in which the subject looks most like an upright person."""
     if subject.view:
         towards = -unit(subject.points.mean(0))
-        floors = [plane.normal for plane in subject.planes if plane.normal @ _CAMERA_UP > 0.6]
-        first = Sight.of(subject, floors[0] if floors else _CAMERA_UP, towards)
+        floors = [plane.normal for plane in subject.planes if plane.normal @ CAMERA_UP > 0.6]
+        first = Sight.of(subject, floors[0] if floors else CAMERA_UP, towards)
         right, up, _ = first.axes.T
         others = [] if first.likeness > 0.45 else [(way, towards) for way in (right, -right, -up)]
     else:
@@ -99,9 +100,41 @@ def readings(subject: Subject, sight: Sight) -> list[Reading]:
     ]
 
 
+def unlabelled(reading: Reading) -> Reading:
+    """The same points, with the network's opinion set aside."""
+    return replace(reading, labels=np.full_like(reading.labels, -np.log(PATCHES)))
+
+
+def from_clicks(body: BodyModel, subject: Subject, prior: Prior) -> list[np.ndarray]:
+    """Parameters of the trial poses whose joints, turned as a whole, come nearest to the clicks and the points."""
+    goals = np.array([*subject.clicks.places.values()])
+    trials, places, unlikely = _trial_poses(body)
+    joints = forward_kinematics(to_matrices(trials), body.template_offsets)[1]
+    joints = joints[:, [INDEX[name] for name in subject.clicks.places]]
+    turns, shifts = _rigid(joints, goals, np.ones(len(goals)))
+    misses = ((joints @ inverse(turns) + shifts[:, None] - goals) ** 2).sum(-1).mean(1)
+    apart = cKDTree(subject.points[:1000]).query(places @ inverse(turns) + shifts[:, None])[0]
+    best = (misses + (apart**2).mean(1) + 2e-5 * unlikely.sum(1)).argsort()[:_CLICK_STARTS]
+    trials = trials[best]
+    trials[:, 0] = to_vectors(turns[best])
+    return [
+        np.concatenate([shift, pose.ravel(), prior.mean[SHAPE]])
+        for shift, pose in zip(shifts[best], trials, strict=True)
+    ]
+
+
+def _rigid(points: np.ndarray, goals: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rotations and shifts that take (..., n, 3) points nearest to (n, 3) goals."""
+    weights = weights / weights.sum()
+    middles, goal_middle = weights @ points, weights @ goals
+    left, _, right = np.linalg.svd(((goals - goal_middle).T * weights) @ (points - middles[..., None, :]))
+    left[..., 2] *= np.linalg.det(left @ right)[..., None]
+    return left @ right, goal_middle - rotate(left @ right, middles)
+
+
 def from_labels(body: BodyModel, subject: Subject, reading: Reading, prior: Prior) -> np.ndarray:
     """Parameters that put the middle of each patch where the points with its label are."""
-    goals, trust = _patch_places(subject.points[reading.points], np.exp(reading.labels[:, :PATCHES]))
+    goals, trust = patch_places(subject.points[reading.points], np.exp(reading.labels[:, :PATCHES]))
     markers = markers_of(body, PATCHES, COARSE_SHAPES)
     trials, places, unlikely = _trial_poses(body)
     parameters = prior.mean.copy()
@@ -109,11 +142,7 @@ def from_labels(body: BodyModel, subject: Subject, reading: Reading, prior: Prio
     for limb, (root, *_) in enumerate(LIMBS):
         limb_of[np.isin(markers.weight_joints[:, 0], range(root, root + 3 + (limb >= 2)))] = limb
 
-    weights = (trust * np.where(limb_of < 0, 1, 0.03) + 1e-6)[:, None]
-    middle, goal_middle = ((weights * points).sum(0) / weights.sum() for points in (places[0], goals))
-    left, _, right = np.linalg.svd((weights * (goals - goal_middle)).T @ (places[0] - middle))
-    turn = (left * (1, 1, np.linalg.det(left @ right))) @ right
-    parameters[PELVIS] = goal_middle - turn @ middle
+    turn, parameters[PELVIS] = _rigid(places[0], goals, trust * np.where(limb_of < 0, 1, 0.03) + 1e-6)
     pose = parameters[POSE].reshape(-1, 3)
     pose[0] = to_vectors(turn)
     misses = trust * np.minimum((((goals - parameters[PELVIS]) @ turn - places) ** 2).sum(-1), 0.35**2)
@@ -129,7 +158,7 @@ def from_labels(body: BodyModel, subject: Subject, reading: Reading, prior: Prio
     return posed.parameters
 
 
-def _patch_places(points: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def patch_places(points: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each patch most likely is, and how far to trust that, from 0 to 1."""
     weights = chances.T**2 + 1e-12
     places = points[weights.argmax(1)]

@@ -9,6 +9,24 @@ from ..camera import Camera
 from .clicks import Clicks
 from .planes import Plane
 
+AVERAGE_STATURE = 1.69
+CAMERA_UP = np.array([0.0, -1.0, 0.0])
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What is known of the input's size: its unit, or else the person's stature."""
+
+    metres_per_unit: float | None = 1.0
+    stature: float | None = None
+    trusted: bool = True
+    """Whether it stands even if it makes the person a child or a giant."""
+    assumption: str = ""
+
+    @classmethod
+    def unknown(cls) -> "Scale":
+        return cls(None, AVERAGE_STATURE, False, "The scan is in no known unit, so it was scaled to an average adult.")
+
 
 @dataclass(frozen=True)
 class View:
@@ -19,36 +37,42 @@ class View:
     """The least of the person's depths in and round each pixel. Zero at their outline and beyond."""
     nearest_possible: np.ndarray
     """(height, width, 2): the nearest pixel, as x and y, that shows the person or may hide them."""
-    step: int
-    """Pixels of the input in one of these, each way."""
 
 
 @dataclass(frozen=True)
 class Subject:
-    """Lengths are metres in a working frame, which for a depth frame is the camera's."""
+    """Lengths are in a working frame, in which the person is as large as an adult is in metres.
+
+    For a depth frame it has the camera's origin and axes.
+    """
 
     points: np.ndarray
     """(n, 3), in random order, so that the first few are a fair sample."""
     normals: np.ndarray
     noise: np.ndarray
     """(n,) standard deviation of each point along its normal."""
-    area: float
     planes: list[Plane]
     to_input: np.ndarray
     """(4, 4) similarity from the working frame to the input's frame and unit."""
     view: View | None = None
-    assumptions: list[str] = field(default_factory=list)
+    scale: Scale = field(default_factory=Scale)
     clicks: Clicks = field(default_factory=Clicks)
 
-    def from_input(self, points: np.ndarray) -> np.ndarray:
-        return moved(points, np.linalg.inv(self.to_input))
+    @property
+    def true_size(self) -> float:
+        """Metres in one length of the working frame, or 1 if the input's unit is not known."""
+        unit = self.scale.metres_per_unit
+        return float(unit * np.linalg.norm(self.to_input[:3, 0])) if unit else 1.0
+
+    def distance_to_clicks(self) -> float:
+        return self.clicks.distance_to(self.points)
 
     def scaled(self, factor: float) -> "Subject":
-        """The same scan, taken to be `factor` times as large."""
+        """The same, in a working frame where lengths are `factor` times as great."""
         return replace(
             self,
             points=self.points * factor,
-            area=self.area * factor**2,
+            view=self.view and replace(self.view, nearest_depth=self.view.nearest_depth * factor),
             planes=[Plane(plane.normal, plane.offset * factor) for plane in self.planes],
             clicks=Clicks({name: place * factor for name, place in self.clicks.places.items()}),
             to_input=self.to_input @ np.diag([1 / factor] * 3 + [1]),
@@ -70,3 +94,13 @@ class Scene:
     """Indices into `points` of whatever might be a person, largest first."""
     subject: Callable[[np.ndarray], Subject]
     """Prepares the points with the given indices."""
+    ups: np.ndarray
+    """(k, 3) directions, one of which is likely to be up."""
+    across: np.ndarray
+    """The axis of the input along which people are counted."""
+    clicks: Clicks
+
+    def place_of(self, subject: Subject) -> float:
+        """Orders people: from left to right as a camera sees them, or along `across`."""
+        middle = moved(subject.points.mean(0), subject.to_input)
+        return float(middle @ self.across / (middle[2] if subject.view else 1))
