@@ -147,7 +147,8 @@ class Character:
 
     def hold_pose(self) -> None:
         """Keep an animated character in its present pose when the frame changes or the file is opened again."""
-        if self.armature.animation_data:
+        animation = self.armature.animation_data
+        if animation and (animation.action or animation.nla_tracks):
             self.start_action()
             self.insert_keys()
 

@@ -13,16 +13,16 @@ from .rig_skin import skinned_meshes
 
 def open_scene(path: Path | None = None) -> None:
     """Replace the open file by an empty one, a .blend, or an imported .glb, .gltf, .vrm or .fbx."""
-    suffix = path.suffix.lower() if path else ""
+    suffix, absolute = (path.suffix.lower(), str(path.absolute())) if path else ("", "")
     try:
         if suffix == ".blend":
-            bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=False)
+            bpy.ops.wm.open_mainfile(filepath=absolute, load_ui=False, use_scripts=False)
         else:
             bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         if suffix == ".fbx":
-            bpy.ops.import_scene.fbx(filepath=str(path))
+            bpy.ops.import_scene.fbx(filepath=absolute)
         elif suffix in (".glb", ".gltf", ".vrm"):
-            bpy.ops.import_scene.gltf(filepath=str(path))
+            bpy.ops.import_scene.gltf(filepath=absolute)
     except RuntimeError as error:
         reason = [line for line in str(error).splitlines() if line and not line.startswith("Location")][-1]
         raise InputError(f"Blender cannot read {path}: {reason.strip(' .')}. Save or export it again.") from None
@@ -93,6 +93,12 @@ def surface_of(armature: bpy.types.Object) -> tuple[np.ndarray, np.ndarray]:
     return vertices, triangles
 
 
+def look_through_camera() -> None:
+    """Let the file open on the photo, which shows only in the camera's view."""
+    for area in (area for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"):
+        area.spaces.active.region_3d.view_perspective = "CAMERA"
+
+
 def save_scene(path: Path) -> None:
     """Write a .blend, or a .glb that shows the present pose."""
     with replacing(path.absolute()) as scratch:
@@ -100,6 +106,7 @@ def save_scene(path: Path) -> None:
             if path.suffix.lower() == ".blend":
                 bpy.ops.wm.save_as_mainfile(filepath=str(scratch), copy=True, compress=True)
             else:
+                bones = (bone for each in bpy.context.scene.objects if each.pose for bone in each.pose.bones)
                 bpy.ops.export_scene.gltf(
                     filepath=str(scratch),
                     export_format="GLB",
@@ -108,6 +115,8 @@ def save_scene(path: Path) -> None:
                     export_cameras=True,
                     export_current_frame=True,
                     export_rest_position_armature=False,
+                    # Playing every action through is slow, and only constraints need it.
+                    export_force_sampling=any(bone.constraints for bone in bones),
                 )
         except RuntimeError as error:
             raise OSError(f"Blender cannot write {path}: {str(error).strip().splitlines()[-1]}") from None

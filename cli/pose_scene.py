@@ -11,14 +11,17 @@ from ..addon.cameras import camera_to_world
 from ..addon.character import Character
 from ..addon.people import add_person
 from ..addon.posing import Poser
-from ..addon.reference import add_reference, load_reference
-from ..addon.scene_files import copy_character, find_character, open_scene, save_scene, surface_of
+from ..addon.reference import add_reference, load_reference, photo_layers
+from ..addon.scene_files import copy_character, find_character, look_through_camera, open_scene, save_scene, surface_of
 from ..solver.formats.text import reading
 from .blender_session import enable_addon, quiet
 
 if TYPE_CHECKING:
     from ..solver.pictures import Surface
     from .posing import Solved
+
+_ACTION = "(Pose)"
+"""glTF's animations are written in the order of their names, and readers show the first."""
 
 
 class PoseScene:
@@ -41,7 +44,12 @@ class PoseScene:
         """Give each person a character, under one camera. With a `frame_rate`, key their poses from frame 1."""
         scene, first = bpy.context.scene, solved[0]
         size = first.poses[0].camera.width, first.poses[0].camera.height
+        # Markers that the file has from an earlier run must not be taken for this photo's.
+        scene.camera = None
         camera = load_reference(scene, photo) if photo else add_reference(scene, size)
+        for layer in photo_layers(camera.data)[:1]:
+            if not layer.image.packed_file:
+                layer.image.pack()
         reference = camera.data.layfigure_reference
         reference.size_is_guess = first.person.image_size is None
         reference.lens = camera.data.sensor_width * (first.person.focal_length or 0) / max(size)
@@ -59,7 +67,10 @@ class PoseScene:
             else:
                 poser.show((each.poses[0], *each.poses[0].alternatives))
                 poser.character.hold_pose()
+            if armature.animation_data and armature.animation_data.action:
+                armature.animation_data.action.name = _ACTION
         scene.frame_set(scene.frame_current)
+        look_through_camera()
 
     def surfaces(self) -> list["Surface"]:
         """The characters that have meshes, in the camera's frame."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...solver.errors import InputError
+from ..arguments import add_outputs, person_number, whole_number
 from ..console import check_outputs, require_blender
 
 SCENES = (".glb", ".blend")
@@ -23,7 +24,7 @@ def add_parser(subparsers: Any) -> None:
     photo.add_argument("--image", type=Path, metavar="PHOTO", help="the photo, for its size, lens and pixels")
     photo.add_argument("--size", metavar="WxH", help="the photo's size in pixels")
     add("--focal-length", metavar="F", help="in pixels, or a 35 mm equivalent such as 50mm (default: from the photo)")
-    add("--person", type=_person, metavar="N|all", help="which person, counting from 0 (default: 0)")
+    add("--person", type=person_number, metavar="N|all", help="which person, counting from 0 (default: 0)")
     add("--rig", type=Path, metavar="CHARACTER", help=f"pose this character instead of the figure: {' '.join(RIGS)}")
     add("--armature", metavar="NAME", help="which armature, if the character's file has several")
     add(
@@ -32,20 +33,17 @@ def add_parser(subparsers: Any) -> None:
         default="directions",
         help="keep the limbs' directions (default), or land the character's joints on the clicks",
     )
-    add("--alternative", type=_number, default=0, metavar="N", help="take the Nth alternative reading, not the best")
+    add(
+        "--alternative",
+        type=whole_number,
+        default=0,
+        metavar="N",
+        help="take the Nth alternative reading, not the best",
+    )
     add("--library", type=Path, metavar="FILE", help="exemplars from `layfigure library build`")
     add("--method", choices=("default", "jiang"), default="default", help="jiang is the paper's method as published")
     add("--frame-rate", type=_frame_rate, default=30.0, metavar="FPS", help="of a folder of frames (default: 30)")
-    add(
-        "-o",
-        "--output",
-        dest="outputs",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="OUT",
-        help=f"{' '.join(OUTPUTS)}; may be repeated (default: print JSON)",
-    )
+    add_outputs(parser, OUTPUTS, "print JSON")
     parser.set_defaults(run=run)
 
 
@@ -67,16 +65,6 @@ def run(options: argparse.Namespace) -> None:
     from ..posing import pose_and_write
 
     pose_and_write(options, in_blender)
-
-
-def _number(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
-    return int(text)
-
-
-def _person(text: str) -> int | str:
-    return "all" if text.lower() == "all" else _number(text)
 
 
 def _frame_rate(text: str) -> float:
