@@ -22,7 +22,6 @@ _PUBLIC = {
     "shape_for": ".solver.body.tailor",
     "Registration": ".solver.body.registrations",
     "build_shape_space": ".solver.body.shape_space",
-    "register_scan": ".solver.fit.registration",
     "Dataset": ".solver.synth.dataset",
     "generate": ".solver.synth.generate",
     "train": ".solver.synth.train",
