@@ -33,27 +33,21 @@ def unskin_object(
     _check(source, armature)
     context.view_layer.update()
     if already_posed is None:
-        already_posed = any(modifier.show_viewport for modifier in _skinning(source)) and _lies_on_pose(
-            source, armature
-        )
+        deformed = any(modifier.show_viewport for modifier in _skinning(source))
+        already_posed = deformed and _lies_on_pose(source, armature)
     new = source.copy()
     new.name, new.hide_viewport = f"{source.name} rest", False
-    # Only here is it sure to be evaluated.
-    context.scene.collection.objects.link(new)
+    context.collection.objects.link(new)
     try:
         _freeze(context, new, already_posed)
         if armature not in [modifier.object for modifier in _skinning(new)]:
             new.modifiers.clear()
             modifier = new.modifiers.new("Armature", "ARMATURE")
             modifier.object, modifier.use_deform_preserve_volume = armature, preserve_volume
-        result = _move_to_rest(context, new)
+        return new, _move_to_rest(context, new)
     except BaseException:
         bpy.data.batch_remove([new] if new.data == source.data else [new, new.data])
         raise
-    if context.collection != context.scene.collection:
-        context.collection.objects.link(new)
-        context.scene.collection.objects.unlink(new)
-    return new, result
 
 
 def _skinning(target: bpy.types.Object) -> list[bpy.types.ArmatureModifier]:

@@ -92,7 +92,9 @@ def _in_body_frame(posed: np.ndarray, local: np.ndarray, unit: float | None) -> 
     size = np.linalg.norm(posed[chosen]) / np.linalg.norm(mean)
     unit = _UNITS[np.abs(_UNITS * size - 1).argmin()] if unit is None else unit
     if not 0.6 < unit * size < 1.4:
-        raise InputError('It does not have the size of an adult. Give the right "metres_per_unit" with its pose.')
+        raise InputError(
+            'It does not have the size of an adult in its pose. Give the pose in radians, and the "metres_per_unit".'
+        )
     turn = Rotation.align_vectors(mean, posed[chosen])[0]
     prior = block_diag(np.zeros((3, 3)), _NOISE**2 * np.eye(_COMPONENTS))
     for _ in range(3):

@@ -64,8 +64,8 @@ def _check_size(model: BodyModel, name: str, value: float) -> None:
     low, high = size_limits(model)[name]
     if not low <= value <= high:
         raise InputError(
-            f"A {name.replace('_', ' ')} of {value:g} {UNITS[name]} is beyond any adult's. "
-            f"Give {low:.3g} to {high:.3g}, in {UNITS[name]}."
+            f"The {name.replace('_', ' ')} of {value:g} {UNITS[name]} is outside the range of adults. "
+            f"Give {low:.3g} to {high:.3g} {UNITS[name]}."
         )
 
 
@@ -92,7 +92,9 @@ def sliders(model: BodyModel) -> dict[str, np.ndarray]:
     changes = {}
     for row, (name, step) in enumerate(_SLIDERS.items()):
         free = _holding(covariance, np.delete(slopes, [0, row], axis=0), 2e-3) if row else covariance
-        changes[LABELS[name]] = step * free @ slopes[row] / max(slopes[row] @ free @ slopes[row], 1e-12)
+        # A space made of few people may have no such change, and must not be stretched into one.
+        variance = max(slopes[row] @ free @ slopes[row], (step / _RAREST_SIZE) ** 2)
+        changes[LABELS[name]] = step * free @ slopes[row] / variance
     return changes
 
 

@@ -83,8 +83,8 @@ def undo(
     weights[missed] = np.eye(weights.shape[1])[weights[missed].argmax(1)]
     takers, givers = _donors(posed, rest, unweighted, _links(posed, unweighted, edges))
     joints[takers], weights[takers] = joints[givers], weights[givers]
-    if missed.any() or len(takers):
-        rest, _, misses = solve()
+    if len(changed := np.union1d(np.flatnonzero(missed), takers)):
+        rest[changed], _, misses[changed] = (values[changed] for values in solve())
     return Unskinned(rest, joints, weights, unweighted, singular | missed, float(misses.max()))
 
 
