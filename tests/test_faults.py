@@ -1,0 +1,46 @@
+"""Caches and processes when things go wrong."""
+
+import os
+import subprocess
+import sys
+
+PROGRAM = """
+import numpy as np
+from layfigure.solver.kernels import kernel
+from layfigure.solver.paths import cache_folder
+from layfigure.solver.storage import cached, load_arrays, save_arrays
+
+@kernel
+def doubled(number):
+    return 2 * number
+
+def build(path):
+    save_arrays(path, "table", 1, {"values": np.arange(1_000_000)})
+
+table = cached(cache_folder() / "table", lambda path: load_arrays(path, "table", 1), build)
+print(doubled(table.arrays["values"][-1]), len(doubled.stats.cache_hits))
+"""
+
+
+def run_at_once(folder, count):
+    """What each process printed."""
+    environment = os.environ | {"LAYFIGURE_CACHE": str(folder / "cache")}
+    command = [sys.executable, folder / "program.py"]
+    processes = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) for _ in range(count)]
+    return [process.communicate()[0].split() for process in processes]
+
+
+def test_two_processes_fill_one_cache_and_a_damaged_one_is_rebuilt(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    assert [answer for answer, _ in run_at_once(tmp_path, 2)] == ["1999998"] * 2
+
+    files = [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+    assert sorted(path.suffix for path in files) == ["", ".nbc", ".nbi"]
+    for path in files:
+        os.truncate(path, path.stat().st_size // 2)
+    assert run_at_once(tmp_path, 1) == [["1999998", "0"]]
+    assert run_at_once(tmp_path, 1) == [["1999998", "1"]]
+
+
+def test_a_script_that_enables_the_add_on_ends_cleanly():
+    subprocess.run([sys.executable, "-c", "import bpy, layfigure; layfigure.register()"], check=True, timeout=120)
