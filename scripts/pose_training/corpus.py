@@ -29,6 +29,13 @@ class Corpus:
     subject: np.ndarray  # (n,)
 
 
+def load_joints(mocap: Path) -> np.ndarray:
+    """(n, 12, 3) limb joints of every frame, as captured."""
+    data = np.load(mocap / "cmu_positions.npz")
+    joints = data["millimetres"][:, [data["joints"].tolist().index(name) for name in skeleton.LIMB_JOINTS]] / 1000
+    return joints[np.abs(joints).sum((1, 2)) > 0]
+
+
 def load_corpus(mocap: Path) -> Corpus:
     data = np.load(mocap / "cmu_positions.npz")
     points = dict(zip(data["joints"], data["millimetres"].swapaxes(0, 1) / 1000, strict=True))

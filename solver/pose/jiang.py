@@ -1,10 +1,11 @@
 """Jiang 2010 as published: depth signs are tried for the upper body, then for the lower, against the exemplars."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from .descriptors import AVERAGE_BARS, BARS, HALVES, JOINTS_FROM_BARS, TORSO, describe, directions_of, torso_frame
+from .readings import turned
 
 Distance = Callable[[int, np.ndarray], np.ndarray]
 """For a half of the body and (n, 5, 3) directions of it, how unlikely each is."""
@@ -29,16 +30,14 @@ def hypotheses(bars: np.ndarray, free: np.ndarray) -> np.ndarray:
     return varied
 
 
-def search(pixels: np.ndarray, distance: Distance, allowed: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """The (11, 3) bars that two searches in turn find: 64 upper hypotheses, then 32 lower ones.
-
-    `allowed` takes (n, 11, 3) hypotheses and counts what speaks for each; only the best take part.
-    """
+def search(pixels: np.ndarray, distance: Distance, hints: Mapping[int, int] | None = None) -> np.ndarray:
+    """The (11, 3) bars that two searches in turn find: 64 upper hypotheses, then 32 lower ones."""
     bars = flat_bars(pixels)
     for half, free in enumerate((UPPER_BARS, LOWER_BARS)):
         tried = hypotheses(bars, free)
-        votes = allowed(tried)
-        tried = tried[votes == votes.max()]
+        if hints:
+            defiance = turned(JOINTS_FROM_BARS @ tried, hints, np.eye(3)[2])[1][:, free].sum(1)
+            tried = tried[defiance == defiance.min()]
         bars = tried[distance(half, describe(tried)[:, half]).argmin()]
     return bars
 

@@ -21,7 +21,7 @@ from .network import lift
 from .posing import Trust, continue_skeleton, lengths_of, pose_skeletons
 from .proportions import AVERAGE_LENGTHS
 from .question import Question, ask, checked_camera, checked_up, lens_of
-from .readings import HINT_PARTNER, choose, doubts, obeying, with_flips
+from .readings import choose, doubts, obeying, with_flips
 from .result import Pose
 from .steering import steered
 
@@ -93,13 +93,8 @@ def _by_paper(question: Question, lens: Lens, up: np.ndarray | None, library: Li
         hidden = ", ".join(np.array(LIMB_JOINTS)[~question.seen])
         raise InputError(f"The paper's method needs all twelve joints. Click {hidden}, or use the default method.")
 
-    def hints_met(tried: np.ndarray) -> np.ndarray:
-        depths = (JOINTS_FROM_BARS @ tried)[..., 2]
-        sides = np.array([question.hints.get(joint, 0) for joint in range(12)])
-        return (sides * (depths - depths[:, HINT_PARTNER]) > 0).sum(1)
-
     pixels = question.pixels[LIMB_INDEX]
-    bars = jiang.search(pixels, lambda half, tried: library.nearest(half, tried, _PAPER_SLACK)[1], hints_met)
+    bars = jiang.search(pixels, lambda half, tried: library.nearest(half, tried, _PAPER_SLACK)[1], question.hints)
     joints, up = JOINTS_FROM_BARS @ bars, _LEVEL if up is None else up
     camera = lens.focused(joints, pixels, _PAPER_DISTANCE)
     orientations, positions = pose_skeletons(question, camera, joints[None], AVERAGE_LENGTHS, up, _PAPER_TRUST)

@@ -1,0 +1,70 @@
+"""Solving poses and building libraries, beside the paper's method on scipy's kd-tree."""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from pose_training.corpus import load_joints
+from scipy.spatial import cKDTree
+
+from layfigure import reconstruct_pose
+from layfigure.solver.pose import jiang
+from layfigure.solver.pose.descriptors import BARS, describe
+from layfigure.solver.pose.library import open_library, write_library
+
+from .timing import Row, whole_process
+
+PAPER_EXEMPLARS = 4_200_000
+
+
+def run(shared: Path) -> Iterator[Row]:
+    cases = np.load(shared / "bench" / "pose_cases.npz")
+    whole = np.flatnonzero(np.isfinite(cases["pixels"]).all((1, 2)))[::10]
+    names, photos = cases["names"].tolist(), list(zip(cases["pixels"][whole], cases["image_size"][whole], strict=True))
+    halves = describe(BARS @ load_joints(shared / "mocap"))
+    trees = [cKDTree(halves[:, half, :4].reshape(-1, 12)) for half in range(2)]
+
+    def median(solve: Callable[[np.ndarray, np.ndarray], object]) -> float:
+        times = []
+        for photo in photos:
+            start = time.perf_counter()
+            solve(*photo)
+            times.append(time.perf_counter() - start)
+        return float(np.median(times))
+
+    def ours(**options: object) -> float:
+        return median(
+            lambda at, size: reconstruct_pose(dict(zip(names, at.tolist(), strict=True)), image_size=size, **options)
+        )
+
+    def scipy_distance(half: int, tried: np.ndarray) -> np.ndarray:
+        return trees[half].query(tried[:, :4].reshape(-1, 12), eps=0.5)[0]
+
+    peer, usual = ("paper's method on cKDTree", median(lambda at, _: jiang.search(at, scipy_distance))), ours()
+    yield Row("Solve with alternatives", usual, "5x", *peer)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "large.poses")
+        seconds, megabytes = whole_process(
+            [sys.executable, "-m", __name__, shared / "mocap", path], PYTHONPATH=str(Path(__file__).parents[1])
+        )
+        yield Row("Index 4.2 million exemplars, whole process", seconds, "60 s, 2 GB", megabytes=megabytes)
+        start = time.perf_counter()
+        open_library(path)
+        yield Row("Open that library", time.perf_counter() - start, "1 s")
+        yield Row("Solve with that library", ours(library=path), "0.5x", "default library", usual)
+        yield Row("The paper's method on that library", ours(library=path, method="jiang"), "", *peer)
+        command = [sys.executable, "-m", "layfigure.cli.main", "library", "build", shared / "mocap" / "asf_amc"]
+        seconds, megabytes = whole_process([*command, "-o", Path(folder, "small.poses")])
+        yield Row("`layfigure library build`, 160 gzipped AMC clips", seconds, megabytes=megabytes)
+
+
+def _interpolated(joints: np.ndarray) -> Iterator[np.ndarray]:
+    for share in np.linspace(0, 1, -(-PAPER_EXEMPLARS // len(joints)), endpoint=False):
+        yield joints[:-1] + share * np.diff(joints, axis=0)
+
+
+if __name__ == "__main__":
+    write_library(_interpolated(load_joints(Path(sys.argv[1]))), sys.argv[2])
