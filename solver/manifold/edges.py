@@ -14,8 +14,10 @@ from ..kernels import in_threads, kernel
 from .machine import prefetch
 from .trees import Trees
 
-_AHEAD = 16
-_BISECTIONS = 10
+_AHEAD = 64
+_BISECTIONS = 12
+_BLOCK = 64
+"""Lists of strengths are padded to a multiple of this, so that counting runs in whole vectors."""
 
 
 def leaves_of_samples(trees: Trees, threads: int | None) -> np.ndarray:
@@ -40,12 +42,15 @@ def link(trees: Trees, parents: np.ndarray, held: np.ndarray, cap: int, threads:
     # At most two lists of overlaps wait at each level.
     widest = np.where(trees.children < 0, len(parents), level_starts[trees.levels + 1])
     longest = np.minimum(trees.counts.astype(np.int64) * (trees.roots - 1), widest)
-    room = 2 * np.maximum.reduceat(longest, level_starts[:-1]).sum() + 1
+    room = 2 * np.maximum.reduceat(longest, level_starts[:-1]).sum() + _BLOCK
 
     def link_tree(tree: int) -> None:
+        # What is read of a node together lies in one cache line.
+        cards = np.zeros(len(parents), [("tally", np.uint32), ("parent", np.uint32), ("count", np.uint32)])
+        cards["parent"], cards["count"] = parents, trees.counts
         layout = trees.order, trees.starts, trees.counts, trees.children, parents, level_starts
-        scratch = np.zeros(len(parents), np.int32), np.empty((3, room), np.uint32), np.empty((2, room), np.float32)
-        _link(tree, *layout, held, *scratch, np.empty_like(level_starts), neighbours)
+        scratch = np.empty((3, room), np.uint32), np.empty((2, room), np.float32), np.empty_like(level_starts)
+        _link(tree, *layout, held, cards, *scratch, neighbours)
 
     in_threads(link_tree, range(trees.roots), threads)
     return neighbours
@@ -61,7 +66,7 @@ def _link(
     parents: np.ndarray,
     level_starts: np.ndarray,
     held: np.ndarray,
-    tally: np.ndarray,
+    cards: np.ndarray,
     stack: np.ndarray,
     measures: np.ndarray,
     bases: np.ndarray,
@@ -80,35 +85,34 @@ def _link(
                 continue
             for at in range(starts[node], starts[node] + counts[node]):
                 prefetch(held, order[min(at + _AHEAD, len(order) - 1)])
-                sample = order[at]
+                sample = np.uint32(order[at])
                 for step in range(1, held.shape[1]):
-                    others[top] = other = np.uint32(held[sample, step - (step <= tree)])
-                    seen = tally[other]
-                    tally[other] = seen + 1
+                    others[top] = other = np.uint32(held[sample, np.uint64(step - (step <= tree))])
+                    seen = cards[other].tally
+                    cards[other].tally = seen + 1
                     top += np.uint64(seen == 0)
         else:
-            end, base, deeper = top, np.uint64(bases[level]), level_starts[level + 1]
+            base, deeper = np.uint64(bases[level]), level_starts[level + 1]
             # Both children's lists, with each node of their level replaced by its parent.
-            for entry in range(base, end):
+            for entry in range(base, top):
                 other = others[entry]
-                others[entry] = other - (other - np.uint32(parents[other])) * np.uint32(other >= deeper)
-            top = base
-            for entry in range(base, end):
-                others[top] = other = others[entry]
-                seen = tally[other]
-                tally[other] = seen + shared[entry]
-                top += np.uint64(seen == 0)
+                others[entry] = other = np.uint32(other - (other - cards[other].parent) * np.uint32(other >= deeper))
+                cards[other].tally += shared[entry]
+        # A node's first entry takes its tally, and any later one is dropped.
+        end, top = top, base
+        for entry in range(base, end):
+            others[top] = other = others[entry]
+            shared[top] = seen = cards[other].tally
+            sizes[top - base], cards[other].tally = cards[other].count, 0
+            top += np.uint64(seen != 0)
         size = top - base
-        for index in range(size):
-            other = others[base + index]
-            shared[base + index], tally[other], sizes[index] = tally[other], 0, counts[other]
         for index in range(size):
             both = np.float32(shared[base + index])
             strengths[index] = both / (np.float32(counts[node]) + sizes[index] - both)
         _keep_strongest(others, base, size, strengths, chosen, neighbours, node)
         if children[node] < 0:
             # The parent's turn lifts its lists by one level, but a leaf's reaches to any depth.
-            _lift(others, base, top, parents, level_starts[level + 1], chosen)
+            _lift(others, base, top, cards, level_starts[level + 1], chosen)
 
         if level == 0:
             return
@@ -129,35 +133,51 @@ def _keep_strongest(
     neighbours: np.ndarray,
     node: int,
 ) -> None:
-    """Fill the node's row from `others[base:][:size]`. Overwrites their `strengths[:size]`."""
+    """Fill the node's row from `others[base:][:size]`. Overwrites their `strengths`."""
     cap = neighbours.shape[1]
-    # Bisect for a strength that few more than `cap` reach, and sort only those.
-    floor, ceiling, above = np.float32(0), np.float32(1), np.int32(size)
+    # Bisect for a strength that few more than `cap` reach, and rank only those.
+    floor, ceiling, above, padded = np.float32(0), np.float32(1), np.int32(size), _pad(strengths, size)
     for _ in range(_BISECTIONS):
-        if above <= cap + 2:
+        if above <= cap + 8:
             break
-        trial, reached = np.float32(0.5) * (floor + ceiling), np.int32(0)
-        for index in range(size):
-            reached = np.int32(reached + (strengths[index] >= trial))
+        trial = np.float32(0.5) * (floor + ceiling)
+        reached = _count_above(strengths, padded, trial)
         floor, ceiling, above = (trial, ceiling, reached) if reached >= cap else (floor, trial, above)
     kept = np.uint64(0)
     for index in range(size):
-        chosen[kept] = index
-        kept += np.uint64(strengths[index] >= floor)
-    for slot in range(np.int64(kept), cap):
+        chosen[kept] = others[base + index]
+        strengths[kept] = strength = strengths[index]
+        kept += np.uint64(strength > floor)
+    padded = _pad(strengths, kept)
+    for slot in range(cap):
         neighbours[node, slot] = -1
-    for index in range(np.int64(kept)):
-        strength, slot = strengths[chosen[index]], min(cap - 1, index)
-        if index < cap or strength > strengths[slot]:
-            while slot > 0 and strengths[slot - 1] < strength:
-                neighbours[node, slot], strengths[slot] = neighbours[node, slot - 1], strengths[slot - 1]
-                slot -= 1
-            neighbours[node, slot], strengths[slot] = others[base + chosen[index]], strength
+    for index in range(kept):
+        slot = _count_above(strengths, padded, strengths[index])
+        while slot < cap and neighbours[node, slot] >= 0:
+            slot += 1
+        if slot < cap:
+            neighbours[node, slot] = chosen[index]
+
+
+@kernel
+def _pad(strengths: np.ndarray, size: np.uint64) -> np.uint64:
+    padded = (size + np.uint64(_BLOCK - 1)) // np.uint64(_BLOCK) * np.uint64(_BLOCK)
+    for index in range(size, padded):
+        strengths[index] = 0
+    return padded
+
+
+@kernel
+def _count_above(strengths: np.ndarray, size: np.uint64, floor: np.float32) -> np.int32:
+    count = np.int32(0)
+    for index in range(size):
+        count = np.int32(count + (strengths[index] > floor))
+    return count
 
 
 @kernel
 def _lift(
-    others: np.ndarray, base: np.uint64, top: np.uint64, parents: np.ndarray, deeper: int, pending: np.ndarray
+    others: np.ndarray, base: np.uint64, top: np.uint64, cards: np.ndarray, deeper: int, pending: np.ndarray
 ) -> None:
     """Replace each node of `others[base:top]` by its first ancestor with a number below `deeper`."""
     size = np.uint64(0)
@@ -168,5 +188,5 @@ def _lift(
         waiting, size = size, np.uint64(0)
         for entry in range(waiting):
             pending[size] = place = pending[entry]
-            others[place] = parents[others[place]]
+            others[place] = cards[others[place]].parent
             size += np.uint64(others[place] >= deeper)

@@ -44,6 +44,7 @@ class Graph:
             and np.array_equal(self.parents, _parents(self.children, trees))
             and np.array_equal(self.children[inner], trees + 2 * np.arange(len(inner)))
             and np.all(self.children[inner] > inner)
+            and np.array_equal(self.counts[inner], self.counts[trees::2] + self.counts[trees + 1 :: 2])
             and self.neighbours.max(initial=-1) < len(self.means)
         )
 

@@ -1,4 +1,4 @@
-"""What the forest's kernels need and numba does not offer: prefetching, calls by address, a seeded generator."""
+"""What the kernels need and numba does not offer: prefetching, whole vectors, calls by address, a seeded generator."""
 
 from typing import Any
 
@@ -21,11 +21,16 @@ def frozen(array: np.ndarray) -> np.ndarray:
     return view
 
 
-def empty_rows(count: int, like: np.ndarray) -> np.ndarray:
-    """`count` rows like those of `like`, starting on a cache line. Vector loads across two lines take twice as long."""
-    size = count * like.shape[1] * like.itemsize
-    memory = np.empty(size + _CACHE_LINE, np.uint8)
-    return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(like.dtype).reshape(count, like.shape[1])
+def zero_rows(count: int, width: int, dtype: np.dtype) -> np.ndarray:
+    """(count, width), starting on a cache line. Vector loads across two lines take twice as long."""
+    size = count * width * dtype.itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(count, width)
+
+
+def padded_rows(count: int, like: np.ndarray) -> np.ndarray:
+    """`count` rows for `dot`: zeros, as wide as those of `like` and on to the end of a cache line."""
+    return zero_rows(count, like.shape[1] + -like.shape[1] % (_CACHE_LINE // like.itemsize), like.dtype)
 
 
 @kernel
@@ -54,6 +59,37 @@ def prefetch(_: Any, table: Any, row: Any) -> Any:
         builder.call(hint, [builder.gep(base, [builder.sub(end, width.type(1))]), *for_reading_data])
 
     return types.void(table, types.intp), emit
+
+
+@_intrinsic
+def dot(_: Any, rows: Any, row: Any, planes: Any, origin: Any, direction: Any) -> Any:
+    """`(rows[row] - planes[origin]) @ planes[direction]`, both tables being `padded_rows`.
+
+    A plain loop spends half its time on its remainder, and rounds differently from one place to the next.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first, second = (context.make_array(rows)(context, builder, values[at]) for at in (0, 2))
+        lanes = 8 * _CACHE_LINE // rows.dtype.bitwidth
+        vector = ir.VectorType(context.get_value_type(rows.dtype), lanes)
+        width = builder.extract_value(first.shape, 1)
+        lines = builder.udiv(width, width.type(lanes))
+        starts = [
+            builder.gep(builder.bitcast(table.data, vector.as_pointer()), [builder.mul(index, lines)])
+            for table, index in [(first, values[1]), (second, values[3]), (second, values[4])]
+        ]
+        total = cgutils.alloca_once_value(builder, vector(None))
+        with cgutils.for_range(builder, lines) as loop:
+            point, start, normal = (builder.load(builder.gep(at, [loop.index]), align=_CACHE_LINE) for at in starts)
+            builder.store(builder.fadd(builder.load(total), builder.fmul(builder.fsub(point, start), normal)), total)
+        sums = builder.load(total)
+        while lanes > 1:
+            lanes //= 2
+            picks = (ir.VectorType(cgutils.int32_t, lanes)(list(range(at, at + lanes))) for at in (0, lanes))
+            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, pick) for pick in picks))
+        return builder.extract_element(sums, cgutils.int32_t(0))
+
+    return rows.dtype(rows, types.intp, rows, types.intp, types.intp), emit
 
 
 @_intrinsic

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..kernels import in_threads, kernel
-from .machine import draw, empty_rows, prefetch
+from .machine import dot, draw, padded_rows, prefetch, zero_rows
 
 SUBSET = 32
 """How many of a node's samples choose its split."""
 _PILOT_SHARE = 64
-_CHUNK = 16384
+_CHUNK = 2048
 _GROUP = 64
 _AHEAD = 24
 # The columns of a table of nodes. A node's samples are order[start:end]; its split runs from anchor to partner.
@@ -47,8 +47,10 @@ def grow_trees(samples: np.ndarray, trees: int, depth: int, leaf_size: int, seed
     order = np.empty((trees, count), np.int32)
 
     def route(start: int) -> None:
-        for crown, row in zip(crowns, order, strict=True):
-            crown.route(samples[start : start + _CHUNK], row[start : start + _CHUNK])
+        rows = padded_rows(min(_CHUNK, count - start), samples)
+        rows[:, : samples.shape[1]] = samples[start : start + _CHUNK]
+        for crown, reached in zip(crowns, order[:, start : start + _CHUNK], strict=True):
+            _route(rows, crown.children, crown.planes, crown.thresholds, reached)
 
     def finish(tree: int) -> np.ndarray:
         upper = crowns[tree].sort(order[tree])
@@ -68,7 +70,7 @@ def grow_trees(samples: np.ndarray, trees: int, depth: int, leaf_size: int, seed
 
 def average(vectors: np.ndarray, trees: Trees, threads: int | None) -> np.ndarray:
     """(nodes, width) means of `vectors` (n, width), in their own type."""
-    means = empty_rows(len(trees.counts), vectors)
+    means = zero_rows(len(trees.counts), vectors.shape[1], vectors.dtype)
     if means.size:
         layout = trees.order, trees.starts, trees.counts, trees.children
         in_threads(lambda tree: _average(vectors, *layout, trees.of_tree(tree), means), range(trees.roots), threads)
@@ -80,13 +82,11 @@ class _Crown:
         pilot = generator.choice(len(samples), -(-len(samples) // _PILOT_SHARE), replace=False).astype(np.int32)
         root = np.array([[0, len(pilot), 0, -1, 0, 0]], np.int32)
         self.nodes, self.thresholds = _grow(samples, pilot, root, depth, max(leaf_size, 2 * SUBSET), generator)
-        self.anchors, self.normals = empty_rows(len(self.nodes), samples), empty_rows(len(self.nodes), samples)
-        self.anchors[:] = samples[self.nodes[:, _ANCHOR]]
-        self.normals[:] = samples[self.nodes[:, _PARTNER]] - self.anchors
         self.children = self.nodes[:, _CHILD].copy()
-
-    def route(self, samples: np.ndarray, reached: np.ndarray) -> None:
-        _route(samples, self.children, self.anchors, self.normals, self.thresholds, reached)
+        self.planes = padded_rows(2 * len(self.nodes), samples)
+        """Each node's anchor, then its normal."""
+        anchors, partners = samples[self.nodes[:, _ANCHOR]], samples[self.nodes[:, _PARTNER]]
+        self.planes[::2, : samples.shape[1]], self.planes[1::2, : samples.shape[1]] = anchors, partners - anchors
 
     def sort(self, reached: np.ndarray) -> np.ndarray:
         """Replace each sample's leaf by the samples in order of leaf, and give the nodes as ranges of that order."""
@@ -105,8 +105,8 @@ def _grow(
     """The nodes and thresholds of the subtrees under `tops`, these included. Rearranges `order` to match."""
     capacity = min(2 * len(order), 2 ** (depth + 1))
     nodes, thresholds = np.zeros((capacity, 6), np.int32), np.zeros(capacity, samples.dtype)
-    largest = int((tops[:, _END] - tops[:, _START]).max())
-    rows = empty_rows(largest + 1, samples)
+    largest = int((tops[:, _END] - tops[:, _START]).max(where=tops[:, _LEVEL] < depth, initial=0))
+    rows = padded_rows(largest + 1, samples)
     scratch = rows, np.empty(largest, samples.dtype), np.empty((4, largest), np.uint32)
     state = np.uint64(generator.integers(2**63))
     used = _grow_subtrees(samples, order, tops, depth, leaf_size, state, nodes, thresholds, *scratch)
@@ -134,6 +134,8 @@ def _grow_subtrees(
     node = used = 0
     for top in range(len(tops)):
         base, size = tops[top, _START], tops[top, _END] - tops[top, _START]
+        if tops[top, _LEVEL] >= depth:
+            size = 0
         for at in range(size):
             prefetch(samples, order[base + min(at + _AHEAD, size - 1)])
             members[at], places[at] = order[base + at], at
@@ -170,11 +172,8 @@ def _grow_subtrees(
             anchor = places[start]
             for axis in range(width):
                 rows[normal, axis] = rows[partner, axis] - rows[anchor, axis]
-            for at in range(start, end):
-                place, height = places[at], zero
-                for axis in range(width):
-                    height += (rows[place, axis] - rows[anchor, axis]) * rows[normal, axis]
-                heights[at] = height
+            for at in range(np.uint64(start), np.uint64(end)):
+                heights[at] = dot(rows, places[at], rows, anchor, normal)
             lowest = zero
             for at in range(start, drawn):
                 lowest = min(lowest, heights[at])
@@ -216,25 +215,19 @@ def _partition(
 
 @kernel
 def _route(
-    samples: np.ndarray,
-    children: np.ndarray,
-    anchors: np.ndarray,
-    normals: np.ndarray,
-    thresholds: np.ndarray,
-    reached: np.ndarray,
+    rows: np.ndarray, children: np.ndarray, planes: np.ndarray, thresholds: np.ndarray, reached: np.ndarray
 ) -> None:
     # A group goes down level by level: one sample's steps wait on each other, but different samples' overlap.
     moving = np.empty(_GROUP, np.uint32)
-    for first in range(0, len(samples), _GROUP):
-        size = min(_GROUP, len(samples) - first)
+    for first in range(0, len(rows), _GROUP):
+        size = min(_GROUP, len(rows) - first)
         for at in range(size):
             moving[at], reached[first + at] = first + at, 0
         while size and children[0] >= 0:
             for at in range(size):
                 sample = moving[at]
-                node, height = np.uint32(reached[sample]), thresholds.dtype.type(0)
-                for axis in range(samples.shape[1]):
-                    height += (samples[sample, axis] - anchors[node, axis]) * normals[node, axis]
+                node = np.uint32(reached[sample])
+                height = dot(rows, sample, planes, 2 * node, 2 * node + 1)
                 reached[sample] = children[node] + (height > thresholds[node])
             waiting, size = size, 0
             for at in range(waiting):
