@@ -22,8 +22,8 @@ class MarkerDrag:
 
     def move_by(self, pixels: np.ndarray) -> None:
         self._marker.pixel = pixels + self._marker.pixel
-        if self._poser:
-            self._pose = self._poser.solve(self._pose)
+        if self._poser and self._pose:
+            self._pose = self._poser.follow(self._pose, self._marker.name, pixels)
             self._poser.show([self._pose], check=False)
 
     def finish(self) -> None:

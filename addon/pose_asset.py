@@ -12,6 +12,8 @@ def save_pose_asset(armature: bpy.types.Object, name: str, only: Collection[str]
     double = armature.copy()
     try:
         double.animation_data_clear()
+        bpy.context.scene.collection.objects.link(double)
+        bpy.context.view_layer.update()
         Character(double).insert_keys(1, only=only)
         action = double.animation_data.action
     finally:

@@ -65,10 +65,15 @@ class Poser:
     def solve(self, previous: Pose | None = None) -> Pose:
         from ..solver.pose.reconstruct import reconstruct_pose
 
-        options = solve_options(self.scene, self.fixed_camera, self.character)
-        pose = reconstruct_pose(clicks_of(self.person), hints=hints_of(self.person), previous=previous, **options)
+        pose = reconstruct_pose(clicks_of(self.person), previous=previous, **self._options())
         # A continued solve weighs no other readings, so the doubts of the last full one stand.
         return replace(pose, doubt=previous.doubt) if previous and not pose.doubt else pose
+
+    def follow(self, pose: Pose, joint: str, moved: np.ndarray) -> Pose:
+        """`pose`, after the marker on `joint` has `moved` by (2,) pixels."""
+        from ..solver.pose.following import follow
+
+        return follow(pose, clicks_of(self.person), joint, moved, **self._options())
 
     def show(self, poses: Sequence[Pose], shown: int = 0, *, check: bool = True, move_camera: bool = False) -> None:
         """Give the character one of `poses`, and store them all.
@@ -129,6 +134,9 @@ class Poser:
             self._apply_before_camera(pose, to_world, check=False, grounded=False)
             self.character.insert_keys(frame, only=self.only)
         set_readings(self.person, poses[:1])
+
+    def _options(self) -> dict[str, Any]:
+        return {"hints": hints_of(self.person), **solve_options(self.scene, self.fixed_camera, self.character)}
 
     def _camera_for(self, pose: Pose, standing: np.ndarray) -> np.ndarray:
         """The rigid motion from the camera's frame to the world, with the character placed by `standing`."""

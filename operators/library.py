@@ -8,6 +8,7 @@ from bpy.props import CollectionProperty, EnumProperty, StringProperty
 
 from ..solver.errors import InputError
 from .base import JobOperator, Status
+from .browsing import chosen_paths, new_user_file
 from .reference import BROWSER_PATH
 
 _MOTION_SUFFIXES = (".bvh", ".amc", ".asf", ".zip", ".gz")
@@ -36,7 +37,7 @@ class LAYFIGURE_OT_build_library(JobOperator):
     output: StringProperty(
         name="Save As",
         description="The library file. If empty: a new one in Blender's user folder, named after the source",
-        options={"SKIP_SAVE"},
+        options=_HIDDEN,
     )
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:
@@ -51,9 +52,10 @@ class LAYFIGURE_OT_build_library(JobOperator):
         sources = self._sources()
         if sources == ["cmu"] and not bpy.app.online_access:
             raise InputError("Downloading needs online access. Allow it under Preferences > System > Network.")
-        self._output = Path(bpy.path.abspath(self.output)) if self.output else _new_library_path(Path(sources[0]).stem)
-        if self._output.suffix.lower() in _MOTION_SUFFIXES:
-            raise InputError(f"As {self._output.name}, the library could overwrite motion capture. Use another suffix.")
+        if self.output:
+            self._output = Path(bpy.path.abspath(self.output)).absolute()
+        else:
+            self._output = new_user_file("libraries", Path(sources[0]).stem, ".poses")
         return "solver.pose.library:build_library", {"sources": sources, "output": self._output}
 
     def finish(self, context: bpy.types.Context, result: Any) -> None:
@@ -66,21 +68,7 @@ class LAYFIGURE_OT_build_library(JobOperator):
     def _sources(self) -> list[Path | str]:
         if self.source == "CMU" or self.filepath.lower() == "cmu":
             return ["cmu"]
-        if not (self.filepath or self.directory):
-            raise InputError("No motion capture was chosen. Choose files or a folder, or give its path as filepath.")
-        folder = Path(bpy.path.abspath(self.directory))
-        chosen: list[Path | str] = [folder / file.name for file in self.files if file.name]
-        return chosen or [Path(bpy.path.abspath(self.filepath or self.directory))]
-
-
-def _new_library_path(name: str) -> Path:
-    """Not in the cache, which may be cleared, and never over a library that other scenes use."""
-    folder = Path(bpy.utils.user_resource("DATAFILES", path="layfigure_libraries", create=True))
-    path, number = folder / f"{name}.poses", 1
-    while path.exists():
-        number += 1
-        path = folder / f"{name}-{number}.poses"
-    return path
+        return [*chosen_paths(self, "motion capture")]
 
 
 CLASSES = (LAYFIGURE_OT_build_library,)

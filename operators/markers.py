@@ -32,7 +32,8 @@ _PRECISION = 0.15
 def _list_keys(context: bpy.types.Context, keys: tuple[tuple[str, str], ...] | None) -> None:
     def draw(header: bpy.types.Header, context: bpy.types.Context) -> None:
         for icon, meaning in keys or ():
-            header.layout.label(text=meaning, icon=icon)
+            # Esc's icon is wider than the room that a label gives it.
+            header.layout.label(text=f"  {meaning}" if icon == "EVENT_ESC" else meaning, icon=icon)
 
     context.workspace.status_text_set(draw if keys else None)
 

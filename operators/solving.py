@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ..solver.errors import InputError
+from ..solver.warmth import is_warm, mark_warm
 from .base import JobOperator, Operator, Status, running
 
 if TYPE_CHECKING:
@@ -18,9 +19,7 @@ _waiting: dict[str, dict[str, Any]] = {}
 
 def solver_ready() -> bool:
     """If it is not, a worker starts on it, unless another job is in the way."""
-    from ..solver.pose.reconstruct import is_warm
-
-    if bpy.app.background or is_warm():
+    if bpy.app.background or is_warm("pose"):
         return True
     if bpy.ops.layfigure.prepare_solver.poll():
         bpy.ops.layfigure.prepare_solver("INVOKE_DEFAULT")
@@ -57,6 +56,8 @@ class LAYFIGURE_OT_prepare_solver(JobOperator):
         return {"PASS_THROUGH"}
 
     def finish(self, context: bpy.types.Context, result: Any) -> None:
+        # The worker's own mark differs from the one sought here if the extension was updated without a restart.
+        mark_warm("pose")
         while _waiting:
             name, arguments = _waiting.popitem()
             try:

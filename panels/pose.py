@@ -83,6 +83,9 @@ def _draw_tools(
     row.enabled = count > 0
     row.operator("layfigure.insert_keyframe", text="Keyframe", icon="KEY_HLT")
     row.operator("layfigure.save_pose_asset", text="Pose Asset", icon="ASSET_MANAGER")
+    animation = person.armature and person.armature.animation_data
+    if count and animation and animation.action and not context.tool_settings.use_keyframe_insert_auto:
+        layout.label(text="Animated: key the pose to keep it", icon="INFO")
     settings = context.scene.layfigure_pose
     column = _form(layout).column()
     column.row().prop(settings, "match", expand=True)

@@ -69,9 +69,10 @@ def _clothes(body: BodyModel) -> np.ndarray:
     sleeve = 0.15 - (rest - at["left_shoulder"]) @ unit(at["left_elbow"] - at["left_shoulder"])
     collar = np.hypot(x, np.minimum(y - at["neck"][1] - 0.03, 0)) - 0.07
     on_arm = body.part_mask("upper_arm", "forearm", "hand")
+    below_waist = at["pelvis"][1] + 0.06 - y
     garments = (
-        (_SHIRT, np.minimum(np.where(on_arm, sleeve, collar), at["neck"][1] + 0.02 - y)),
-        (_TROUSERS, np.where(on_arm, -1, np.minimum(at["pelvis"][1] + 0.06 - y, y - at["left_ankle"][1] - 0.06))),
+        (_SHIRT, np.min([np.where(on_arm, sleeve, collar), at["neck"][1] + 0.02 - y, y - at["left_knee"][1]], axis=0)),
+        (_TROUSERS, np.where(on_arm, -1, np.minimum(below_waist, y - at["left_ankle"][1] - 0.06))),
         (_HAIR, y - at["left_ear"][1] - 0.02 - 0.55 * (z - at["left_ear"][2])),
     )
     colours = np.tile(np.array(_SKIN, float), (len(rest), 1))

@@ -1,0 +1,157 @@
+"""An artist's session, by mouse and keyboard alone."""
+
+import json
+
+import numpy as np
+import pytest
+from pose_scene import CLICKS, clicks_on, in_camera, striding, write_openpose, write_people
+from window import open_window
+
+from layfigure.addon.placement import SEQUENCES
+from layfigure.solver.formats.bvh_writer import write_bvh
+from layfigure.solver.pose.sample import write_sample
+
+pytestmark = pytest.mark.window
+
+HELPERS = """
+from layfigure.addon.cameras import camera_to_world, read_camera
+from layfigure.addon.placement import interaction
+
+def people():
+    return bpy.context.scene.camera.data.layfigure_reference.people
+
+def markers():
+    return {marker.name: marker.pixel[:] for person in people() for marker in person.markers}
+
+def joints():
+    figure = people()[0].armature
+    return {name: figure.matrix_world @ figure.pose.bones[name].head for name in markers()}
+
+def pixel_on_screen(pixel):
+    scene = bpy.context.scene
+    ray = read_camera(scene, scene.camera).rays(np.array(pixel))
+    return on_screen((camera_to_world(scene.camera) @ (*3 * ray, 1))[:3])
+"""
+WATCH_THE_COMPILER = """
+import numba.core.event
+compiled = numba.core.event.RecordingListener()
+numba.core.event.register("numba:compile", compiled)
+"""
+
+
+def farthest_apart(first, second):
+    assert first.keys() == second.keys()
+    return max(np.linalg.norm(np.subtract(first[name], second[name])) for name in first)
+
+
+def on_screen(window, pixel):
+    return np.array(window.run(f"pixel_on_screen({list(map(float, pixel))})"))
+
+
+def miss_on_screen(window, joint):
+    """Pixels between a marker and the character's joint."""
+    bone = window.run(f"on_screen(joints()[{joint!r}])")
+    return np.linalg.norm(bone - on_screen(window, window.run("markers()")[joint]))
+
+
+def test_load_click_twelve_joints_drag_and_undo_on_a_fresh_install(tmp_path):
+    write_sample(tmp_path / "photo.jpg", tmp_path / "clicks.json")
+    clicks = json.loads((tmp_path / "clicks.json").read_text())["clicks"]
+    with open_window(tmp_path, cache=tmp_path / "cache") as window:
+        window.run(HELPERS + WATCH_THE_COMPILER)
+        window.press("layfigure.load_reference")
+        window.choose_file(tmp_path / "photo.jpg")
+        assert window.run("modal_operators()") == ["LAYFIGURE_OT_prepare_solver"]
+        window.press("layfigure.place_joints")
+        for joint in SEQUENCES["LIMBS"]:
+            if joint == "left_ankle":
+                window.move(*on_screen(window, clicks[joint]))
+                window.screenshot("place_joints")
+            window.click(*on_screen(window, clicks[joint]))
+        window.wait_for("people()[0].readings and not modal_operators()", 600)
+        assert farthest_apart(window.run("markers()"), clicks) < 1.5
+        assert max(miss_on_screen(window, joint) for joint in clicks) < 40
+        solved = window.run("joints()")
+        window.move(*on_screen(window, clicks["left_wrist"]))
+        window.screenshot("solved")
+
+        wrist = on_screen(window, clicks["left_wrist"])
+        window.drag(wrist, wrist + np.array([5, -110]), steps=10, release=False)
+        assert window.run("joints()")["left_wrist"][2] > solved["left_wrist"][2] + 0.15
+        window.screenshot("dragging")
+        window.send("mouseup", 1)
+        assert miss_on_screen(window, "left_wrist") < 40
+        dragged = window.run("joints()")
+
+        window.send("keydown", "ctrl")
+        window.click(*on_screen(window, clicks["left_knee"]))
+        window.send("keyup", "ctrl")
+        assert window.run("people()[0].hints.keys()") == ["left_knee"]
+        assert farthest_apart(window.run("joints()"), dragged) > 0.1
+        window.screenshot("flipped")
+
+        for expected in (dragged, solved):
+            window.key("ctrl+z")
+            assert farthest_apart(window.run("joints()"), expected) < 1e-4
+        assert farthest_apart(window.run("markers()"), clicks) < 1.5
+        window.key("ctrl+z")
+        assert window.run("len(bpy.data.armatures)") == 0
+        assert window.run("len(compiled.buffer)") == 0
+
+
+def test_joints_are_skipped_taken_back_and_cancelled_at_any_zoom(tmp_path):
+    write_sample(tmp_path / "photo.jpg", tmp_path / "clicks.json")
+    clicks = json.loads((tmp_path / "clicks.json").read_text())["clicks"]
+    with open_window(tmp_path) as window:
+        window.run(HELPERS)
+        window.run(f"bpy.ops.layfigure.load_reference(filepath={str(tmp_path / 'photo.jpg')!r})")
+        window.press("layfigure.place_joints")
+        window.click(500, 400)
+        window.key("Escape")
+        assert window.run("markers()") == {} and window.run("interaction.placement is None")
+
+        window.press("layfigure.place_joints")
+        window.click(500, 400)
+        window.key("BackSpace")
+        before = on_screen(window, clicks["left_hip"])
+        window.send("click", "--repeat", 2, 4)
+        window.drag((500, 400), (460, 430), button=2, steps=2)
+        assert np.linalg.norm(on_screen(window, clicks["left_hip"]) - before) > 20
+        hidden = {"right_wrist", "left_ankle", "right_knee", "right_ankle"}
+        for joint in SEQUENCES["LIMBS"][:10]:
+            window.key("s") if joint in hidden else window.click(*on_screen(window, clicks[joint]))
+        window.key("Return")
+        window.wait_for("people()[0].readings and not modal_operators()", 600)
+        seen = {joint: pixel for joint, pixel in clicks.items() if joint not in hidden}
+        assert farthest_apart(window.run("markers()"), seen) < 1.5
+
+        solved, elbow = window.run("joints()"), on_screen(window, clicks["left_elbow"])
+        window.drag(elbow, elbow + np.array([0, -60]), release=False)
+        assert farthest_apart(window.run("joints()"), solved) > 0.05
+        window.key("Escape")
+        window.send("mouseup", 1)
+        assert farthest_apart(window.run("joints()"), solved) < 1e-4
+
+
+def test_a_library_and_a_sequence_are_made_in_the_background(tmp_path):
+    write_bvh(tmp_path / "run.bvh", np.array([striding(phase) for phase in np.linspace(0, 6, 60)]))
+    write_openpose(tmp_path / "take", [clicks_on(in_camera(striding(0.2 * frame))) for frame in range(20)])
+    write_people(tmp_path / "clicks.json", CLICKS)
+    with open_window(tmp_path) as window:
+        window.run(HELPERS + WATCH_THE_COMPILER)
+        window.run("bpy.ops.layfigure.build_library('INVOKE_DEFAULT')")
+        window.choose_file(tmp_path / "run.bvh")
+        window.wait_for("not modal_operators()", 600)
+        assert window.run("bpy.context.scene.layfigure_pose.library").endswith("run.poses")
+
+        window.run("bpy.ops.layfigure.import_clicks('INVOKE_DEFAULT')")
+        window.choose_file(tmp_path / "clicks.json")
+        window.press("layfigure.solve_pose")
+        window.wait_for("people()[0].readings and not modal_operators()", 600)
+        assert max(miss_on_screen(window, joint) for joint in CLICKS) < 40
+
+        window.run("bpy.ops.layfigure.import_sequence('INVOKE_DEFAULT')")
+        window.choose_file(tmp_path / "take/take_0_keypoints.json")
+        window.wait_for("not modal_operators()", 600)
+        assert window.run("bpy.data.actions['take'].frame_range") == [1, 20]
+        assert window.run("len(compiled.buffer)") == 0
