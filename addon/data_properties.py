@@ -1,12 +1,12 @@
 """The Data panel's settings. Most are made from the solver's own table, so that the two cannot drift apart."""
 
-import os
 from dataclasses import Field, fields
 from typing import Any
 
 import bpy
 from bpy import props
 
+from ..solver.jobs import use_blender
 from ..solver.synth.sensors import SENSORS
 from ..solver.synth.settings import Settings
 
@@ -86,8 +86,7 @@ CLASSES = (LayfigureDataSettings,)
 def register() -> None:
     bpy.types.Scene.layfigure_data = props.PointerProperty(type=LayfigureDataSettings)
     if bpy.app.binary_path:
-        # An application's own Python has no bpy, so workers that need it run the application.
-        os.environ["LAYFIGURE_BLENDER"] = bpy.app.binary_path
+        use_blender(bpy.app.binary_path)
 
 
 def unregister() -> None:

@@ -27,7 +27,8 @@ class GLDrawer:
         import gpu
 
         _start_gl()
-        self._size = width, height = camera.width, camera.height
+        self._camera = camera
+        size = width, height = camera.width, camera.height
         self._lens = np.array([2 * camera.fx, 2 * camera.fy, 2 * camera.cx + 1 - width, 2 * camera.cy + 1 - height])
         self._lens /= (width, height, width, height)
         passed = gpu.types.GPUStageInterfaceInfo("passed")
@@ -41,13 +42,17 @@ class GLDrawer:
         info.vertex_source(_VERTEX_SHADER)
         info.fragment_source(_FRAGMENT_SHADER)
         self._shader = gpu.shader.create_from_info(info)
-        self._textures = [gpu.types.GPUTexture(self._size, format=kind) for kind in ("DEPTH_COMPONENT32F", "RG32F")]
+        self._textures = [gpu.types.GPUTexture(size, format=kind) for kind in ("DEPTH_COMPONENT32F", "RG32F")]
         self._target = gpu.types.GPUFrameBuffer(depth_slot=self._textures[0], color_slots=self._textures[1])
-        self._pixels = gpu.types.Buffer("FLOAT", height * width * 2)
 
     def __call__(self, vertices: np.ndarray, triangles: np.ndarray) -> Raster:
         import gpu
 
+        raster, (rows, columns) = blank(self._camera), _window(vertices, self._camera)
+        height, width = raster.depth[rows, columns].shape
+        if not height * width:
+            return raster
+        pixels = gpu.types.Buffer("FLOAT", height * width * 2)
         corners = np.pad(vertices.astype(np.float32), ((0, 0), (0, 1))).take(triangles, 0)
         corners[..., 3] = np.arange(len(triangles))[:, None]
         buffer = gpu.types.GPUVertBuf(self._shader.format_calc(), 3 * len(triangles))
@@ -59,23 +64,31 @@ class GLDrawer:
             self._shader.bind()
             self._shader.uniform_float("lens", self._lens.tolist())
             gpu.types.GPUBatch(type="TRIS", buf=buffer).draw(self._shader)
-            self._target.read_color(0, 0, *self._size, 2, 0, "FLOAT", data=self._pixels)
-        pixels = np.frombuffer(self._pixels, np.float32).reshape(*self._size[::-1], 2)
-        return Raster(pixels[..., 0].copy(), pixels[..., 1].astype(np.int32))
+            self._target.read_color(columns.start, rows.start, width, height, 2, 0, "FLOAT", data=pixels)
+        seen = np.frombuffer(pixels, np.float32).reshape(height, width, 2)
+        raster.depth[rows, columns], raster.face[rows, columns] = seen[..., 0], seen[..., 1]
+        return raster
 
 
 def cast_rays(vertices: np.ndarray, triangles: np.ndarray, camera: Camera) -> Raster:
     tree = BVHTree.FromPolygons(vertices.tolist(), triangles.tolist(), all_triangles=True)
-    raster = blank(camera)
-    pixels = np.indices((camera.width, camera.height)).reshape(2, -1).T
-    if vertices[:, 2].min() >= NEAR:
-        covered = camera.project(vertices)
-        pixels = pixels[((pixels >= covered.min(0)) & (pixels <= covered.max(0))).all(1)]
+    raster, (rows, columns) = blank(camera), _window(vertices, camera)
+    pixels = np.mgrid[columns, rows].reshape(2, -1).T
     for (column, row), (x, y, z) in zip(pixels.tolist(), camera.rays(pixels).tolist(), strict=True):
         hit, _, face, _ = tree.ray_cast((x * NEAR, y * NEAR, NEAR), (x, y, z))
         if hit is not None:
             raster.depth[row, column], raster.face[row, column] = hit.z, face
     return raster
+
+
+def _window(vertices: np.ndarray, camera: Camera) -> tuple[slice, slice]:
+    """The rows and columns in which anything can be seen."""
+    if not vertices[:, 2].min() >= NEAR:
+        return slice(0, camera.height), slice(0, camera.width)
+    spans = [(ratio.min(), ratio.max()) for ratio in (vertices[:, axis] / vertices[:, 2] for axis in range(2))]
+    corners = camera.project(np.column_stack([*spans, (1, 1)])) + np.array([[0], [2]])
+    (left, top), (right, bottom) = corners.clip(0, (camera.width, camera.height)).astype(int).tolist()
+    return slice(top, bottom), slice(left, right)
 
 
 def _start_gl() -> None:

@@ -23,7 +23,7 @@ class BlenderStudio(Studio):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
         settings = recipe.settings
-        bpy.ops.wm.read_factory_settings(use_empty=True)
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         self._drawer = GLDrawer(self.camera) if recipe.use_gl else partial(cast_rays, camera=self.camera)
         if settings.scene:
             _open_scene(Path(settings.scene))

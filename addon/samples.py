@@ -8,7 +8,7 @@ import numpy as np
 from ..solver.rotations import to_matrices
 from ..solver.synth.dataset import Dataset
 from .cameras import match_camera, place_camera
-from .figure import add_figure, set_pose
+from .figure import add_figure, figure_mesh, set_pose
 from .stagecraft import Actor, world_at_cursor
 
 
@@ -21,6 +21,7 @@ def load_sample(context: bpy.types.Context, dataset: Dataset, sample: dict[str, 
         armature, to_blender = actor.armature, actor.to_blender
     else:
         armature = add_figure(context, shape=sample["shape"], name=name, model=dataset.body)
+        _triangulate(figure_mesh(armature).data, dataset.body.triangles)
         set_pose(armature, to_matrices(sample["pose"]), sample["pelvis"])
         to_blender = world_at_cursor(context.scene)
 
@@ -38,3 +39,16 @@ def load_sample(context: bpy.types.Context, dataset: Dataset, sample: dict[str, 
         mesh.from_pydata(points @ from_camera[:3, :3].T + from_camera[:3, 3], [], [])
         context.collection.objects.link(bpy.data.objects.new(mesh.name, mesh))
     return armature
+
+
+def _triangulate(mesh: bpy.types.Mesh, triangles: np.ndarray) -> None:
+    """Split each quad as the engines do. Across its other diagonal, the surface lies millimetres away."""
+    import bmesh  # In the bpy module, it exists only once bpy is imported.
+
+    edited = bmesh.new()
+    edited.from_mesh(mesh)
+    edited.verts.ensure_lookup_table()
+    for quad, (start, _, end) in zip(list(edited.faces), triangles[::2].tolist(), strict=True):
+        bmesh.utils.face_split(quad, edited.verts[start], edited.verts[end])
+    edited.to_mesh(mesh)
+    edited.free()

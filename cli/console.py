@@ -1,29 +1,12 @@
 """What subcommands share: a progress bar, checks on outputs, and the need for Blender."""
 
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from importlib.util import find_spec
 from pathlib import Path
 from sys import modules
 
 from ..solver.errors import InputError
-from ..solver.progress import Progress
-
-
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """Shows each stage with its time left, on standard error. Work that ends within a second shows nothing."""
-    from tqdm import tqdm
-
-    with tqdm(total=1.0, delay=1, leave=False, bar_format="{l_bar}{bar}| {elapsed}, {remaining} left") as bar:
-
-        def report(stage: str, done: float) -> None:
-            if stage != bar.desc:
-                bar.set_description_str(stage, refresh=False)
-                bar.n = bar.last_print_n = 0
-            bar.update(done - bar.n)
-
-        yield report
+from ..solver.progress import progress_bar as progress_bar
 
 
 def check_outputs(outputs: Iterable[Path], suffixes: Collection[str], inputs: Iterable[Path | None]) -> None:

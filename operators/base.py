@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 
 from ..solver.errors import InputError
+from ..solver.progress import progress_bar
 
 Status = set[str]
 
@@ -47,7 +48,9 @@ class JobOperator(Operator):
         from ..solver.jobs import resolve
 
         function, arguments = self.request(context)
-        self.finish(context, resolve(function)(**arguments))
+        with progress_bar() as progress:
+            result = resolve(function)(**arguments | {"progress": progress})
+        self.finish(context, result)
 
     def execute(self, context: bpy.types.Context) -> Status:
         if bpy.app.background or not self.options.is_invoke:

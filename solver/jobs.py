@@ -10,24 +10,33 @@ import pickle
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
+from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from .errors import InputError
 from .paths import PACKAGE
+from .progress import Progress
 
 _PACKAGE_NAME = __name__.removesuffix(".solver.jobs")
 # The package keeps its name in the worker, as compiled kernels are cached under it.
 _BOOTSTRAP = """
 import importlib, importlib.util, sys, types
-name, folder, report = sys.argv[1:]
+name, folder, scratch = sys.argv[-3:]
 sys.modules.update({name[:at]: types.ModuleType(name[:at]) for at, letter in enumerate(name) if letter == "."})
 spec = importlib.util.spec_from_file_location(name, folder + "/__init__.py", submodule_search_locations=[folder])
 sys.modules[name] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules[name])
-importlib.import_module(name + ".solver.jobs").serve(report)
+importlib.import_module(name + ".solver.jobs").serve(scratch)
 """
+_BLENDER_VARIABLE = "LAYFIGURE_BLENDER"
+
+
+def use_blender(application: str) -> None:
+    """An application's own Python has no bpy, so workers that need it run the application. Workers inherit this."""
+    os.environ[_BLENDER_VARIABLE] = application
 
 
 class Job:
@@ -37,16 +46,23 @@ class Job:
         self._folder = tempfile.TemporaryDirectory(prefix="layfigure-", ignore_cleanup_errors=True)
         self._report = Path(self._folder.name, "progress")
         self._report.touch()
-        # Nameless files stand in for pipes, which would block one side until the other reads.
-        self._answer = tempfile.TemporaryFile()  # noqa: SIM115
+        command = [sys.executable, "-P", "-c", _BOOTSTRAP]
+        if function.startswith("addon.") and (blender := os.environ.get(_BLENDER_VARIABLE)):
+            command = [blender, "-b", "--factory-startup", "--python-use-system-env", "--python-exit-code", "1"]
+            command += ["--python-expr", _BOOTSTRAP, "--"]
+        # Blender puts the Python half of bpy first on the path, where it would hide the module itself.
+        path = [entry for entry in sys.path if entry and not Path(entry, "bpy", "ops.py").exists()]
+        # A Blender that starts without the user's extensions deletes their wheels, if it can find them.
+        elsewhere = dict.fromkeys(("BLENDER_USER_RESOURCES", "BLENDER_USER_EXTENSIONS"), self._folder.name)
+        # A nameless file stands in for a pipe, which would block this side until the other reads.
         with tempfile.TemporaryFile() as request:
             pickle.dump((function, arguments), request)
             request.seek(0)
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BOOTSTRAP, _PACKAGE_NAME, str(PACKAGE), str(self._report)],
+                [*command, _PACKAGE_NAME, str(PACKAGE), self._folder.name],
                 stdin=request,
-                stdout=self._answer,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                stdout=subprocess.DEVNULL,
+                env=os.environ | elsewhere | {"PYTHONPATH": os.pathsep.join(path)},
             )
 
     @property
@@ -56,7 +72,10 @@ class Job:
     @property
     def progress(self) -> tuple[str, float]:
         """The last stage and fraction that the worker reported."""
-        whole_lines = self._report.read_bytes().split(b"\n")[:-1]
+        # An overnight run reports a million times.
+        with self._report.open("rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - 1024, 0))
+            whole_lines = file.read().split(b"\n")[:-1]
         return tuple(json.loads(whole_lines[-1])) if whole_lines else ("Starting", 0.0)
 
     def result(self) -> Any:
@@ -64,8 +83,7 @@ class Job:
         try:
             if status := self._process.wait():
                 raise RuntimeError(f"The worker process ended with status {status}. See the console for the cause.")
-            self._answer.seek(0)
-            answer = pickle.load(self._answer)
+            answer = pickle.loads(self._report.with_name("answer").read_bytes())
         finally:
             self.cancel()
         if isinstance(answer, Exception):
@@ -75,7 +93,6 @@ class Job:
     def cancel(self) -> None:
         self._process.kill()
         self._process.wait()
-        self._answer.close()
         self._folder.cleanup()
 
 
@@ -86,19 +103,27 @@ def resolve(function: str) -> Callable[..., Any]:
     return getattr(import_module(f"{_PACKAGE_NAME}.{module}"), name)
 
 
-def serve(report: str) -> None:
+def serve(scratch: str) -> None:
     """The worker's side."""
-    # Libraries that print must not write into the answer.
-    answer_file = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
     function, arguments = pickle.load(sys.stdin.buffer)
-    with answer_file, Path(report).open("a", buffering=1, encoding="ascii") as lines:
+    with Path(scratch, "progress").open("a", buffering=1, encoding="ascii") as lines:
         try:
-            answer = resolve(function)(
-                **arguments, progress=lambda stage, done: print(json.dumps([stage, float(done)]), file=lines)
-            )
+            answer = resolve(function)(**arguments, progress=_reporting_to(lines))
         except (InputError, OSError) as error:
             answer = error
-        pickle.dump(answer, answer_file)
+    Path(scratch, "answer").write_bytes(pickle.dumps(answer))
     # The bpy module can hang while Python shuts down.
     os._exit(0)
+
+
+def _reporting_to(lines: TextIO) -> Progress:
+    """A stage that has gone on for a while also says how long is left."""
+    starts: dict[str, float] = {}
+
+    def report(stage: str, done: float) -> None:
+        elapsed = time.monotonic() - starts.setdefault(stage, time.monotonic())
+        if elapsed > 10 and 0 < done < 1:
+            stage += f", {timedelta(seconds=round(elapsed * (1 - done) / done))} left"
+        print(json.dumps([stage, float(done)]), file=lines)
+
+    return report

@@ -20,6 +20,7 @@ _COMPONENTS = 48
 """Later ones move the skin by far less than the decimation does."""
 _GIVE = 0.02 + 2 * _SAG
 """Metres by which one part may sink into another, as flesh gives way."""
+_HIGH_BITS = np.uint32(0xFFFFC000)
 _JOINED = (
     *(("head", "neck"), ("head", "torso"), ("neck", "torso")),
     *(("upper_arm", "forearm"), ("forearm", "hand"), ("thigh", "shin"), ("shin", "foot")),
@@ -34,6 +35,7 @@ class CoarseBody:
     basis: np.ndarray
     normals: np.ndarray
     triangles: np.ndarray
+    """Anticlockwise from outside."""
     weight_joints: np.ndarray
     weight_values: np.ndarray
     part_starts: np.ndarray
@@ -45,18 +47,21 @@ class CoarseBody:
 
     def vertices(self, shapes: np.ndarray) -> np.ndarray:
         """(b, n, 3) at rest."""
-        return self.template + np.tensordot(shapes[:, : len(self.basis)].astype(np.float32), self.basis, 1)
+        count = min(shapes.shape[1], len(self.basis))
+        vertices = np.tensordot(shapes[:, :count].astype(np.float32), self.basis[:count], 1)
+        vertices += self.template
+        return vertices
 
     def posed(self, vertices: np.ndarray, transforms: np.ndarray) -> np.ndarray:
         return skin(vertices, self.weight_joints, self.weight_values, transforms)
 
-    def collides(self, posed: np.ndarray, transforms: np.ndarray) -> np.ndarray:
-        """(b,) true for the bodies that pass through themselves."""
-        found = np.zeros(len(posed), bool)
+    def inspect(self, posed: np.ndarray, transforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each body passes through itself, and the (b, 2, 3) lowest and highest corner of its box."""
+        found, boxes = np.zeros(len(posed), bool), np.empty((len(posed), len(PARTS), 2, 3), np.float32)
         joints = np.ascontiguousarray(self.weight_joints[:, 0])
         turns = np.ascontiguousarray(transforms[..., :3])
-        _find_collisions(posed, self.normals, joints, turns, self.part_starts, self.probes, self.apart, found)
-        return found
+        _find_collisions(posed, self.normals, joints, turns, self.part_starts, self.probes, self.apart, found, boxes)
+        return found, np.stack([boxes[:, :, 0].min(1), boxes[:, :, 1].max(1)], 1)
 
 
 @lru_cache(maxsize=2)
@@ -71,8 +76,8 @@ def coarse_body(body: BodyModel) -> CoarseBody:
     order = np.lexsort((np.linalg.norm(body.reference - means[cluster], axis=1) + body.hidden, cluster))
     kept = order[np.cumsum(counts) - counts]
 
-    triangles = np.sort(cluster[body.triangles], axis=1)
-    triangles = np.unique(triangles[np.diff(triangles).all(1)], axis=0)
+    triangles = cluster[body.triangles]
+    triangles = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(1)]
     normals = np.zeros_like(body.reference)
     np.add.at(normals, body.triangles, face_normals(body.reference, body.triangles)[:, None])
     normals = unit(normals[kept]).astype(np.float32)
@@ -83,7 +88,7 @@ def coarse_body(body: BodyModel) -> CoarseBody:
         triangles=triangles.astype(np.int32),
         weight_joints=body.weight_joints[kept],
         weight_values=body.weight_values[kept],
-        part_starts=np.searchsorted(body.parts[kept], np.arange(len(PARTS) + 1)),
+        part_starts=np.searchsorted(body.parts[kept], np.arange(len(PARTS) + 1)).astype(np.uint32),
         probes=_probes(body)[kept],
         apart=_apart(),
     )
@@ -94,10 +99,10 @@ def _probes(body: BodyModel) -> np.ndarray:
     probes = ~body.part_mask("torso", "neck") & ~body.hidden
     points = body.points_of(body.reference)
     for side in SIDES:
-        for part, root, hinge in (("upper_arm", "shoulder", "elbow"), ("thigh", "hip", "knee")):
+        for part, root, hinge, folding in (("upper_arm", "shoulder", "elbow", 0.75), ("thigh", "hip", "knee", 0.5)):
             start, end = points[INDEX[f"{side}_{root}"]], points[INDEX[f"{side}_{hinge}"]]
             along = (body.reference - start) @ (end - start) / np.sum((end - start) ** 2)
-            probes &= ~(body.part_mask(f"{side}_{part}") & (along < 0.75))
+            probes &= ~(body.part_mask(f"{side}_{part}") & (along < folding))
     return probes
 
 
@@ -120,44 +125,45 @@ def _find_collisions(
     probes: np.ndarray,
     apart: np.ndarray,
     found: np.ndarray,
+    all_boxes: np.ndarray,
 ) -> None:
     """A probe is inside a part if it lies well behind that part's nearest vertex."""
-    boxes = np.empty((len(apart), 2, 3), np.float32)
+    within, give = np.empty(len(normals) + 1, np.uint32), np.float32(_GIVE)
     for body in range(len(posed)):
-        vertices = posed[body]
+        vertices, boxes = posed[body], all_boxes[body]
         for part in range(len(apart)):
-            for axis in range(3):
-                low, high = np.float32(np.inf), np.float32(-np.inf)
-                for i in range(starts[part], starts[part + 1]):
-                    low, high = min(low, vertices[i, axis]), max(high, vertices[i, axis])
-                boxes[part, 0, axis], boxes[part, 1, axis] = low, high
-        for part in range(len(apart)):
-            for other in range(len(apart)):
-                near = apart[part, other]
-                for axis in range(3):
-                    near &= (
-                        boxes[part, 0, axis] < boxes[other, 1, axis] and boxes[other, 0, axis] < boxes[part, 1, axis]
-                    )
-                if not near:
-                    continue
-                for i in range(starts[part], starts[part + 1]):
-                    within = probes[i] and not found[body]
-                    for axis in range(3):
-                        within &= boxes[other, 0, axis] + _GIVE < vertices[i, axis] < boxes[other, 1, axis] - _GIVE
-                    if not within:
-                        continue
-                    nearest, least = 0, np.float32(np.inf)
-                    for j in range(starts[other], starts[other + 1]):
-                        squared = (
-                            (vertices[j, 0] - vertices[i, 0]) ** 2
-                            + (vertices[j, 1] - vertices[i, 1]) ** 2
-                            + (vertices[j, 2] - vertices[i, 2]) ** 2
-                        )
-                        if squared < least:
-                            nearest, least = j, squared
-                    behind = 0.0
-                    for row in range(3):
-                        for column in range(3):
-                            normal = turns[body, joints[nearest], row, column] * normals[nearest, column]
-                            behind += normal * (vertices[nearest, row] - vertices[i, row])
-                    found[body] = behind > max(_GIVE, 0.7 * np.sqrt(least))
+            x0 = y0 = z0 = np.float32(np.inf)
+            x1 = y1 = z1 = -x0
+            for i in range(starts[part], starts[part + 1]):
+                x, y, z = vertices[i, 0], vertices[i, 1], vertices[i, 2]
+                x0, y0, z0, x1, y1, z1 = min(x0, x), min(y0, y), min(z0, z), max(x1, x), max(y1, y), max(z1, z)
+            boxes[part, 0, 0], boxes[part, 0, 1], boxes[part, 0, 2] = x0, y0, z0
+            boxes[part, 1, 0], boxes[part, 1, 1], boxes[part, 1, 2] = x1, y1, z1
+        for other in range(len(apart)):
+            x0, y0, z0 = boxes[other, 0, 0] + give, boxes[other, 0, 1] + give, boxes[other, 0, 2] + give
+            x1, y1, z1 = boxes[other, 1, 0] - give, boxes[other, 1, 1] - give, boxes[other, 1, 2] - give
+            count = np.uint64(0)
+            for part in range(len(apart)):
+                near = apart[part, other] & (not found[body])
+                near &= (boxes[part, 0, 0] < x1) & (boxes[part, 0, 1] < y1) & (boxes[part, 0, 2] < z1)
+                if near & (boxes[part, 1, 0] > x0) & (boxes[part, 1, 1] > y0) & (boxes[part, 1, 2] > z0):
+                    for i in range(starts[part], starts[part + 1]):
+                        x, y, z, within[count] = vertices[i, 0], vertices[i, 1], vertices[i, 2], i
+                        count += np.uint64(probes[i] & (x0 < x) & (x < x1) & (y0 < y) & (y < y1) & (z0 < z) & (z < z1))
+            for probe in range(count):
+                i = within[probe]
+                x, y, z = vertices[i, 0], vertices[i, 1], vertices[i, 2]
+                # Distance and index share one integer, as the least of integers vectorises and an argmin does not.
+                least = np.uint32(0xFFFFFFFF)
+                for j in range(starts[other], starts[other + 1]):
+                    squared = (vertices[j, 0] - x) ** 2 + (vertices[j, 1] - y) ** 2 + (vertices[j, 2] - z) ** 2
+                    least = min(least, np.uint32(np.float32(squared).view(np.uint32) & _HIGH_BITS | j))
+                nearest, behind, squared = least & ~_HIGH_BITS, 0.0, 0.0
+                for row in range(3):
+                    step = vertices[nearest, row] - vertices[i, row]
+                    squared += step * step
+                    for column in range(3):
+                        behind += step * turns[body, joints[nearest], row, column] * normals[nearest, column]
+                if behind > max(_GIVE, 0.7 * np.sqrt(squared)):
+                    found[body] = True
+                    break

@@ -40,12 +40,6 @@ def face_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     return unit(np.cross(b - a, c - a))
 
 
-def shaded(raster: Raster, vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    """(height, width) brightness from 0.2 to 1 under a light at the camera, and 0 where nothing is seen."""
-    facing = np.abs((face_normals(vertices, triangles) * unit(vertices[triangles[:, 0]])).sum(-1))
-    return np.append(0.2 + 0.8 * facing, 0)[raster.face]
-
-
 @kernel
 def draw(vertices: np.ndarray, triangles: np.ndarray, lens: np.ndarray, depth: np.ndarray, face: np.ndarray) -> None:
     """Add triangles to a depth buffer. `lens` is fx, fy, cx, cy."""
@@ -55,22 +49,32 @@ def draw(vertices: np.ndarray, triangles: np.ndarray, lens: np.ndarray, depth: n
     bounds = np.empty((len(vertices), 4), np.int32)
     for i in range(len(vertices)):
         z = vertices[i, 2]
-        u = min(max(fx * vertices[i, 0] / z + cx, -1.0), width)
-        v = min(max(fy * vertices[i, 1] / z + cy, -1.0), height)
-        ahead = z >= NEAR and u == u and v == v
+        u = min(max(fx * vertices[i, 0] / z + cx, -0.5), width - 0.5)
+        v = min(max(fy * vertices[i, 1] / z + cy, -0.5), height - 0.5)
+        ahead = (z >= NEAR) & (u == u) & (v == v)
         bounds[i, 0] = np.ceil(u) if ahead else 0
-        bounds[i, 1] = np.floor(u) if ahead else width
+        bounds[i, 1] = np.floor(u) + 1 if ahead else width
         bounds[i, 2] = np.ceil(v) if ahead else 0
-        bounds[i, 3] = np.floor(v) if ahead else height
+        bounds[i, 3] = np.floor(v) + 1 if ahead else height
 
-    for triangle in range(len(triangles)):
-        a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
-        left = max(min(bounds[a, 0], bounds[b, 0], bounds[c, 0]), 0)
-        right = min(max(bounds[a, 1], bounds[b, 1], bounds[c, 1]), width - 1)
-        top = max(min(bounds[a, 2], bounds[b, 2], bounds[c, 2]), 0)
-        bottom = min(max(bounds[a, 3], bounds[b, 3], bounds[c, 3]), height - 1)
-        if (left > right) | (top > bottom):
-            continue
+    # Most triangles cover a pixel or none, so branches would mostly be mispredicted. Both loops go without.
+    boxes, count = np.empty((len(triangles) + 1, 5), np.uint32), np.uint64(0)
+    for i in range(len(triangles)):
+        a, b, c = np.uint32(triangles[i, 0]), np.uint32(triangles[i, 1]), np.uint32(triangles[i, 2])
+        left, right = min(bounds[a, 0], bounds[b, 0], bounds[c, 0]), max(bounds[a, 1], bounds[b, 1], bounds[c, 1])
+        top, bottom = min(bounds[a, 2], bounds[b, 2], bounds[c, 2]), max(bounds[a, 3], bounds[b, 3], bounds[c, 3])
+        boxes[count, 0], boxes[count, 1], boxes[count, 2], boxes[count, 3], boxes[count, 4] = (
+            i,
+            left,
+            right,
+            top,
+            bottom,
+        )
+        count += np.uint64((left < right) & (top < bottom))
+
+    for box in range(count):
+        i, left, right, top, bottom = boxes[box, 0], boxes[box, 1], boxes[box, 2], boxes[box, 3], boxes[box, 4]
+        a, b, c = np.uint32(triangles[i, 0]), np.uint32(triangles[i, 1]), np.uint32(triangles[i, 2])
         ax, ay, az = np.float64(vertices[a, 0]), np.float64(vertices[a, 1]), np.float64(vertices[a, 2])
         bx, by, bz = np.float64(vertices[b, 0]), np.float64(vertices[b, 1]), np.float64(vertices[b, 2])
         gx, gy, gz = np.float64(vertices[c, 0]), np.float64(vertices[c, 1]), np.float64(vertices[c, 2])
@@ -82,17 +86,16 @@ def draw(vertices: np.ndarray, triangles: np.ndarray, lens: np.ndarray, depth: n
         volume = ax * px + ay * py + az * pz
         if not abs(volume) > 1e-15 or max(az, bz, gz) < NEAR:
             continue
-        scale = 1 / volume
-        for row in range(top, bottom + 1):
-            y = (row - cy) / fy
-            for column in range(left, right + 1):
-                x = (column - cx) / fx
-                p = (px * x + py * y + pz) * scale
-                q = (qx * x + qy * y + qz) * scale
-                r = (rx * x + ry * y + rz) * scale
-                # The tolerance closes the crack that rounding would leave along a shared edge.
-                if min(p, q, r) >= -1e-9:
-                    z = np.float32(1 / (p + q + r))
-                    if z >= NEAR and (face[row, column] < 0 or z < depth[row, column]):
-                        depth[row, column] = z
-                        face[row, column] = triangle
+        scale, row, column = 1 / volume, top, left
+        while row < bottom:
+            x, y = (column - cx) / fx, (row - cy) / fy
+            p = (px * x + py * y + pz) * scale
+            q = (qx * x + qy * y + qz) * scale
+            r = (rx * x + ry * y + rz) * scale
+            z, before = np.float32(1 / max(p + q + r, 1e-30)), face[row, column]
+            # The tolerance closes the crack that rounding would leave along a shared edge.
+            wins = (min(p, q, r) >= -1e-9) & (z >= NEAR) & ((before < 0) | (z < depth[row, column]))
+            depth[row, column] = np.float32(wins) * z + np.float32(not wins) * depth[row, column]
+            face[row, column] = before + wins * (np.int32(i) - before)
+            wraps = column + np.uint32(1) == right
+            row, column = np.uint32(row + wraps), np.uint32(column + 1 - wraps * (right - left))

@@ -20,28 +20,19 @@ class Recipe:
     settings: Settings
     poses: np.ndarray | None
     wardrobe: tuple[Garment, ...]
+    shard_size: int
     skipped: tuple[str, ...] = ()
     """Why any motion capture file was left out."""
     use_gl: bool = True
 
     @property
     def is_coarse(self) -> bool:
-        """True if the coarse body will do."""
-        settings = self.settings
-        return settings.reduced and settings.engine == "fast" and settings.clothes == "none" and not settings.noise
+        return _is_coarse(self.settings)
 
     @property
     def chunk_size(self) -> int:
         """Samples that are packed together, and unpacked to read one."""
         return 32 if self.settings.reduced else 1
-
-    @property
-    def shard_size(self) -> int:
-        """A second or two of work."""
-        if self.settings.reduced:
-            return 32 * BLOCK if self.is_coarse else 64
-        camera = self.settings.camera
-        return min(1 << (_SHARD_PIXELS // (camera.width * camera.height)).bit_length() - 1, 64)
 
 
 def read_recipe(settings: Settings, progress: Progress = silent) -> Recipe:
@@ -49,4 +40,17 @@ def read_recipe(settings: Settings, progress: Progress = silent) -> Recipe:
     poses = read_poses(settings.mocap, progress, skipped) if settings.mocap else None
     if poses is not None and not len(poses):
         raise InputError(f"No pose could be read. Give BVH or AMC files of people. {' '.join(skipped[:1])}".strip())
-    return Recipe(settings, poses, wardrobe_of(settings.clothes), tuple(skipped))
+    return Recipe(settings, poses, wardrobe_of(settings.clothes), _shard_size(settings), tuple(skipped))
+
+
+def _is_coarse(settings: Settings) -> bool:
+    """True if the coarse body will do."""
+    return settings.reduced and settings.engine == "fast" and settings.clothes == "none" and not settings.noise
+
+
+def _shard_size(settings: Settings) -> int:
+    """A second or two of work."""
+    if settings.reduced:
+        return 32 * BLOCK if _is_coarse(settings) else 64
+    frames = max(_SHARD_PIXELS // (settings.camera.width * settings.camera.height), 1)
+    return min(2 ** (frames.bit_length() - 1), 64)

@@ -54,30 +54,34 @@ class Sampler:
         parameters = np.zeros(size, parameter_type(self.body.size))
         either = self.settings.sex == "any"
         parameters["sex"] = rng.integers(len(SEXES), size=size) if either else SEXES.index(self.settings.sex)
-        posed = self._draw_bodies(rng, parameters)
-        # Reducing over a contiguous axis is many times faster.
-        columns = np.ascontiguousarray(posed.swapaxes(1, 2))
-        low, high = columns.min(-1), columns.max(-1)
-        parameters["pelvis"][:, 1] = -low[:, 1]
-        self._draw_cameras(rng, parameters, low + parameters["pelvis"], high + parameters["pelvis"])
+        posed, boxes = self._draw_bodies(rng, parameters)
+        parameters["pelvis"][:, 1] = -boxes[:, 0, 1]
+        self._draw_cameras(rng, parameters, *(boxes.swapaxes(0, 1) + parameters["pelvis"]))
         return Block(parameters, posed)
 
-    def _draw_bodies(self, rng: np.random.Generator, parameters: np.ndarray) -> np.ndarray:
-        """Fills in shapes and poses. The shape is kept when a pose collides, or heavy people would be rare."""
-        rest = np.empty((len(parameters), *self.coarse.template.shape), np.float32)
-        posed = np.empty_like(rest)
-        waiting = np.arange(len(parameters))
+    def _draw_bodies(self, rng: np.random.Generator, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Fills in shapes and poses, and gives the coarse bodies and their boxes.
+
+        The shape is kept when a pose collides, or heavy people would be rare.
+        """
+        size = len(parameters)
+        rest, posed = np.empty((2, size, *self.coarse.template.shape), np.float32)
+        boxes, waiting, spare = np.empty((size, 2, 3), np.float32), np.arange(size), np.empty((0, len(JOINTS), 3))
         for attempt in range(_MOST_ROUNDS):
             if attempt % _POSES_A_BODY == 0:
                 parameters["shape"][waiting] = self._draw_shapes(rng, parameters["sex"][waiting])
                 rest[waiting] = self.coarse.vertices(parameters["shape"][waiting])
-            parameters["pose"][waiting] = self._poses(rng, len(waiting))
+            if len(spare) < len(waiting):
+                # Drawing many poses costs little more than drawing few.
+                spare = self._poses(rng, len(waiting) + size // 2)
+            parameters["pose"][waiting], spare = np.split(spare, [len(waiting)])
             local = to_matrices(parameters["pose"][waiting])
             transforms = self.body.transforms(parameters["shape"][waiting], local, np.zeros(3))
             posed[waiting] = tried = self.coarse.posed(rest[waiting], transforms)
-            waiting = waiting[self.coarse.collides(tried, transforms)]
+            collides, boxes[waiting] = self.coarse.inspect(tried, transforms)
+            waiting = waiting[collides]
             if not len(waiting):
-                return posed
+                return posed, boxes
         raise InputError("In nearly all of these poses the body passes through itself. Give other motion capture.")
 
     def _draw_shapes(self, rng: np.random.Generator, sexes: np.ndarray) -> np.ndarray:

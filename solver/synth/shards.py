@@ -51,6 +51,7 @@ class Manifest:
             for setting in fields(Settings)
             if "path" not in setting.metadata
         }
+        pairs["shard size"] = self.shard_size, other.shard_size
         changed = [f"{name} {ours}, not {theirs}" for name, (ours, theirs) in pairs.items() if ours != theirs]
         names = sorted(self.sources | other.sources)
         return changed or [f"other {name}" for name in names if self.sources.get(name) != other.sources.get(name)]

@@ -1,19 +1,20 @@
 """Turns the sampler's parameters into samples. Blender's engine replaces `stage` and `draw`, and shares the rest."""
 
 from collections.abc import Iterator
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ..body.population import SEXES
 from ..pose.prior import load_prior
-from ..rotations import to_matrices, unit
+from ..rotations import to_matrices
 from ..skeleton import POINTS
 from .fingerprints import body_fingerprint, fingerprint
 from .labels import visibility
 from .normalise import normalise_frame, to_bytes
 from .people import choose_clothes, dress
-from .raster import Raster, face_normals, rasterise
+from .raster import NEAR, Raster, face_normals, rasterise
 from .recipe import Recipe
 from .reduced import reduce_block
 from .sampler import BLOCK, Sampler, parameter_type
@@ -53,6 +54,7 @@ class Studio:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, self.settings, self.camera = recipe, recipe.settings, recipe.settings.camera
         self.sampler = Sampler(recipe.settings, recipe.poses)
+        self._block = lru_cache(1)(self.sampler.block)
         clothes = [np.asarray(value) for garment in recipe.wardrobe for value in vars(garment).values()]
         self.sources = {
             "body": body_fingerprint(self.sampler.body),
@@ -66,7 +68,7 @@ class Studio:
         """Samples from `start`, which begins a chunk, each chunk with its first index."""
         size = self.recipe.chunk_size
         for number in range(start // BLOCK, -(-stop // BLOCK)):
-            block, base = self.sampler.block(number), number * BLOCK
+            block, base = self._block(number), number * BLOCK
             rows = np.zeros(BLOCK, self._row)
             rows[list(block.parameters.dtype.fields or ())] = block.parameters
             if self.recipe.is_coarse:
@@ -101,15 +103,19 @@ class Studio:
             stage = stage.with_scenery(*_room(stage.vertices[stage.labels > 0], -translation @ rotation, for_room))
         vertices = (stage.vertices @ rotation.T + translation).astype(np.float32)
         depth, face = self.draw(vertices, stage.triangles)
-        labels = np.append(stage.labels[stage.triangles[:, 0]], 0).astype(np.uint8)[face]
+        first, second, third = stage.labels.astype(np.uint8).take(stage.triangles).T
+        labels = np.append(np.where(second == third, second, first), np.uint8(0)).take(face)
 
         images = {"depth": depth, "labels": labels}
         if self.settings.noise or self.settings.normals:
-            normals, cosines = self._normals(face, face_normals(vertices, stage.triangles))
+            # One more face, at index -1, stands for the pixels that see none.
+            normals = np.pad(face_normals(vertices, stage.triangles), ((0, 1), (0, 0)))
+            offsets = np.append(np.einsum("ni,ni->n", normals[:-1], vertices[stage.triangles[:, 0]]), np.float32(0))
             if self.settings.noise:
+                cosines = offsets.take(face) / (np.maximum(depth, NEAR) * self._ray_lengths)
                 images["depth"] = add_noise(depth, cosines, SENSORS[self.settings.sensor], for_noise)
             if self.settings.normals:
-                images["normals"] = normals
+                images["normals"] = np.where(offsets[:, None] > 0, -normals, normals).astype(np.float16).take(face, 0)
         if self.settings.reduced:
             image, row["axes"], row["centre"] = normalise_frame(images["depth"], labels > 0, self.camera)
             return {"image": to_bytes(image)}
@@ -118,14 +124,10 @@ class Studio:
         row["visibility"] = visibility(joints, depth, labels, self.camera)
         return images | {"depth": np.rint(images["depth"] / _DEPTH_STEP) * _DEPTH_STEP}
 
-    def _normals(self, face: np.ndarray, of_faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Images of normals that face the camera, and of their cosines with the rays."""
-        rows, columns = np.nonzero(face >= 0)
-        seen = of_faces[face[rows, columns]]
-        along = np.einsum("ni,ni->n", seen, unit(self.camera.rays(np.stack([columns, rows], -1))))
-        normals, cosines = np.zeros((*face.shape, 3), np.float16), np.zeros(face.shape, np.float32)
-        normals[rows, columns], cosines[rows, columns] = seen * -np.copysign(1, along)[:, None], np.abs(along)
-        return normals, cosines
+    @cached_property
+    def _ray_lengths(self) -> np.ndarray:
+        rays = self.camera.back_project(np.ones((self.camera.height, self.camera.width)))
+        return np.linalg.norm(rays, axis=-1).astype(np.float32)
 
 
 def _room(person: np.ndarray, eye: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

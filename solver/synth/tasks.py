@@ -26,14 +26,12 @@ class Trial(NamedTuple):
 
 def try_out(studio: Studio, progress: Progress) -> Trial:
     """Make a few samples. That finds faults before the folder is touched, and compiles what the workers will need."""
-    recipe = studio.recipe
-    count = min(recipe.settings.count, max(_TRIAL_SAMPLES, recipe.chunk_size))
-    manifest = Manifest(recipe.settings, studio.sources, recipe.shard_size, recipe.chunk_size)
-    return Trial(manifest, len(_shard(studio, range(count))) / count)
+    count = min(studio.settings.count, max(_TRIAL_SAMPLES, studio.recipe.chunk_size))
+    return Trial(_manifest(studio), len(_shard(studio, range(count))) / count)
 
 
 def make_shard(studio: Studio, manifest: Manifest, shard: int, progress: Progress) -> bytes:
-    if differences := manifest.differences(Manifest(studio.settings, studio.sources, 1, 1)):
+    if differences := manifest.differences(_manifest(studio)):
         raise InputError(f"A worker has {differences[0]} than the run. Give every worker the same files and version.")
     return _shard(studio, manifest.samples_of(shard))
 
@@ -60,6 +58,10 @@ def start(task: Callable[..., Any], recipe: Recipe, **arguments: Any) -> Job:
     """Blender's engine always gets a process of its own: it opens other files, and a bad GL driver aborts it."""
     function = "addon.rendering:perform" if recipe.settings.engine == "blender" else "solver.synth.tasks:perform"
     return Job(function, task=task, recipe=recipe, **arguments)
+
+
+def _manifest(studio: Studio) -> Manifest:
+    return Manifest(studio.settings, studio.sources, studio.recipe.shard_size, studio.recipe.chunk_size)
 
 
 def _shard(studio: Studio, samples: range) -> bytes:

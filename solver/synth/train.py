@@ -16,10 +16,10 @@ from ..kernels import in_threads
 from ..manifold.forest import ManifoldForest
 from ..progress import Progress, silent
 from ..rotations import inverse, rotate, to_matrices
-from ..storage import PathLike
+from ..storage import PathLike, may_replace
 from .dataset import Dataset
 from .model import FACING, KIND, ORIENTATION, POSE, Model, Projection, features, save_model
-from .normalise import normalise_frame, to_bytes
+from .normalise import SIDE, normalise_frame, to_bytes
 from .recipe import read_recipe
 from .sampler import BLOCK
 from .settings import Settings
@@ -125,7 +125,8 @@ def _grow(
     def project(piece: int) -> None:
         at = starts[piece]
         for images, vectors in opening[piece] if piece < len(opening) else read(piece):
-            rows = features(images).take(projection.used, 1) / np.float32(255) - projection.mean
+            rows = _rows(images, projection.used)
+            rows -= projection.mean
             samples[at : at + len(rows), :dimensions] = rows @ projection.basis.T
             samples[at : at + len(rows), dimensions:] = FACING * vectors[:, ORIENTATION][:, 2::3]
             attached[at : at + len(rows)] = vectors
@@ -152,13 +153,21 @@ def _batch(chunk: Chunk, camera: Camera) -> Batch:
     return images, np.hstack([orientations.reshape(-1, 9), pelvises, poses, rows["shape"][:, :_SHAPE_COMPONENTS]])
 
 
+def _rows(images: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """The `used` features, which are both channels of some pixels, of images as bytes."""
+    rows = features(images.reshape(len(images), -1).take(used, 1).reshape(len(images), 2, 1, -1))
+    rows /= 255
+    return rows
+
+
 def _principal_components(images: Iterable[np.ndarray]) -> Projection:
     """By randomised subspace iteration, as the covariance has too many rows to form."""
-    rows = features(np.stack(list(images)))
-    used = np.flatnonzero((rows != 0).mean(0) > 0.002)
-    if len(used) < 2 * _DIMENSIONS:
+    stack = np.stack(list(images))
+    pixels = np.flatnonzero((stack[:, 0] > 0).mean(0) > 0.002)
+    if len(pixels) < _DIMENSIONS:
         raise InputError("The person covers too little of these frames. Generate larger images, or from nearer.")
-    rows = rows.take(used, 1) / np.float32(255)
+    used = np.concatenate([pixels, SIDE * SIDE + pixels])
+    rows = _rows(stack, used)
     mean = rows.mean(0)
     rows -= mean
     span = np.random.default_rng(0).standard_normal((len(used), _DIMENSIONS + 24), np.float32)
@@ -170,10 +179,8 @@ def _principal_components(images: Iterable[np.ndarray]) -> Projection:
 
 def _check_output(output: Path, samples: int, forest: ManifoldForest) -> None:
     """Refuse, before the work, to replace anything but a model, or to fill the disk."""
-    if output.exists():
-        with output.open("rb") as file:
-            if output.stat().st_size and f'"kind": "{KIND}"'.encode() not in file.read(64):
-                raise InputError(f"{output} exists and is not a model. Choose another name.")
+    if not may_replace(output, KIND):
+        raise InputError(f"{output} exists and is not a model. Choose another name.")
     output.parent.mkdir(parents=True, exist_ok=True)
     row = 4 * (_DIMENSIONS + POSE.stop + _SHAPE_COMPONENTS)
     nodes = forest.trees * min(3 * samples / forest.leaf_size, 2 * samples, 2.0 ** (forest.depth + 1))

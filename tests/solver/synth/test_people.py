@@ -26,7 +26,7 @@ def pose(**degrees):
 def collides(vectors):
     body, shapes = load_body(), np.zeros((1, 1))
     coarse, transforms = coarse_body(body), body.transforms(shapes, to_matrices(vectors[None]))
-    return coarse.collides(coarse.posed(coarse.vertices(shapes), transforms), transforms)[0]
+    return coarse.inspect(coarse.posed(coarse.vertices(shapes), transforms), transforms)[0][0]
 
 
 @pytest.mark.parametrize(

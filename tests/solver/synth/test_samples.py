@@ -35,7 +35,7 @@ def test_every_pixel_lies_on_the_mesh_that_the_parameters_rebuild(plain):
         mesh = trimesh.Trimesh(vertices * 1000, plain.body.triangles, process=False)
         _, millimetres, faces = mesh.nearest.on_surface(1000 * rays * sample["depth"][rows, columns, None])
         assert millimetres.max() < 0.1
-        assert (plain.body.parts[mesh.faces[faces, 0]] + 1 == sample["labels"][rows, columns]).mean() > 0.99
+        assert (plain.body.parts[mesh.faces[faces]] + 1 == sample["labels"][rows, columns, None]).any(1).mean() > 0.999
         assert np.median((sample["normals"][rows, columns] * mesh.face_normals[faces]).sum(-1)) > 0.999
         projected = sample["joints"] @ sample["intrinsics"].T
         assert np.allclose(projected[:, :2] / projected[:, 2:], sample["joints_2d"], atol=1e-3)
@@ -80,7 +80,8 @@ def test_reduced_images_are_those_that_fitting_computes_from_the_full_frames(pla
     for full, reduced in zip(plain, make(tmp_path / "quick", reduced=True), strict=True):
         assert np.array_equal(full["shape"], reduced["shape"]) and "depth" not in reduced
         image, axes, centre = normalise_frame(full["depth"], full["mask"], plain.camera)
-        assert np.abs(reduced["centre"] - centre).max() < 0.02 and np.abs(reduced["axes"] - axes).max() < 0.1
+        lifted = reduced["rotation"] @ (reduced["pelvis"] - full["pelvis"])
+        assert np.abs(reduced["centre"] - lifted - centre).max() < 0.02 and np.abs(reduced["axes"] - axes).max() < 0.1
         errors.append(np.linalg.norm(reduced["image"] - image) / np.linalg.norm(image))
     assert np.median(errors) < 0.12
     full, reduced = (make(tmp_path / str(option), noise=True, reduced=option, count=1)[0] for option in (False, True))
