@@ -1,6 +1,8 @@
 """Parses the command line, runs one subcommand, and turns bad input into exit status 2."""
 
 import argparse
+import io
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -17,6 +19,20 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """The exit status. Without `arguments`, the process is the command's own, and may end here."""
+    status = _run(arguments)
+    if arguments is None and "bpy" in sys.modules:
+        # The bpy module can hang or crash while Python shuts down.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+    return status
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Windows would write a redirected stream in a code page that lacks most of the world's letters.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     parser = _Parser(prog="layfigure", description="Poses from photos, bodies from scans, and labelled depth data.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in pkgutil.iter_modules(commands.__path__):
