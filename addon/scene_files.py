@@ -40,10 +40,10 @@ def find_character(name: str | None = None) -> bpy.types.Object:
             raise InputError(f"The file has no armature {name!r}. Choose one of {', '.join(names)}.")
         return armatures[names.index(name)]
     humanoids, refusals = [], []
-    # A Rigify metarig has done its work once its rig is generated.
+    # A Rigify metarig has done its work once its rig, which has an ID, is generated.
     for armature in (
         [each for each in armatures if skinned_meshes(each)]
-        or [each for each in armatures if not any("rigify_type" in bone for bone in each.pose.bones)]
+        or [each for each in armatures if "rig_id" in each.data]
         or armatures
     ):
         try:
