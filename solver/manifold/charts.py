@@ -54,74 +54,111 @@ def minimize_in_chart(
     if not dims:
         return chart.mean, False
     steps = np.concatenate([np.zeros((1, dims)), np.eye(dims), -np.eye(dims)]) * _DIFFERENCE_STEP
-    first = np.clip(chart.to_coordinates(start) / chart.spread, -reach, reach)
-    # The optimiser's tolerances are absolute, so the cost is measured in what it changes by across the chart.
-    probes = cost(chart.to_points((first + steps / _DIFFERENCE_STEP) * chart.spread))
-    finite = probes[np.isfinite(probes)]
-    if not np.isfinite(probes[0]) or not np.ptp(finite):
+    starts = np.clip(chart.to_coordinates(start) / chart.spread + steps / _DIFFERENCE_STEP, -reach, reach)
+    probes = cost(chart.to_points(starts * chart.spread))
+    first, finite = starts[probes.argmin()], probes[np.isfinite(probes)]
+    if not np.isfinite(probes.min()):
         return chart.to_points(first * chart.spread), False
+    # The optimiser's tolerances are absolute, so the cost is measured in what it changes by across the chart.
+    unit = np.ptp(finite) or 1
+    tried = []
 
     def value_and_slope(deviations: np.ndarray) -> tuple[float, np.ndarray]:
-        costs = (cost(chart.to_points((deviations + steps) * chart.spread)) - probes[0]) / np.ptp(finite)
+        costs = (cost(chart.to_points((deviations + steps) * chart.spread)) - probes.min()) / unit
         # A point that is ruled out looks worse than the start, which turns the line search back.
         costs[~np.isfinite(costs)] = 1
+        tried.append((costs[0], deviations.copy()))
         return costs[0], (costs[1 : dims + 1] - costs[dims + 1 :]) / (2 * _DIFFERENCE_STEP)
 
     bounds = [(-reach, reach)] * dims
-    best = minimize(value_and_slope, first, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxfun": 100}).x
+    minimize(value_and_slope, first, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxfun": 100})
+    # After a failed line search, the optimiser's answer is not the best that it tried.
+    _, best = min(tried, key=lambda pair: pair[0])
     return chart.to_points(best * chart.spread), bool(np.abs(best).max() >= reach)
 
 
 def walk(graph: Graph, seeds: np.ndarray, size: int, min_samples: int, seed: int) -> np.ndarray:
     """Up to `size` distinct nodes around `seeds`, each with at least `min_samples` samples."""
+    if graph.children[seeds[0]] >= 0:
+        min_samples = max(min_samples, int(graph.counts[seeds[0]]))
     reached = np.empty(min(2 * size, len(graph.counts)), np.int32)
-    layout = graph.counts, graph.parents, graph.neighbours
+    layout = graph.means, graph.counts, graph.children, graph.parents, graph.neighbours
     state = np.uint64(seed * 0x9E3779B97F4A7C15 % 2**64)
-    reached = reached[: _walk(*layout, seeds.astype(np.int32), min_samples, state, reached)]
-    # Some edges jump to another fold of the manifold, so the walks go twice as far and the nearer half is kept.
-    offsets = graph.means[reached] - graph.means[reached[0]]
-    starts = offsets[: len(seeds)]
-    distances = (starts**2).sum(axis=1) - 2 * offsets @ starts.T
-    distances = distances.min(axis=1) + (offsets**2).sum(axis=1)
-    distances[: len(seeds)] = -np.inf
+    reached = reached[: _walk(*layout, seeds.astype(np.int64), min_samples, state, reached)]
+    # Edges and seeds can lie on another fold of the manifold, so the walks go twice as far and the nearer half is kept.
+    distances = ((graph.means[reached] - graph.means[seeds[0]]) ** 2).sum(axis=1)
     return reached[np.argsort(distances, kind="stable")[:size]]
 
 
 @kernel
+def squared_distance(point: np.ndarray, target: np.ndarray) -> float:
+    total = point.dtype.type(0)
+    for axis in range(len(point)):
+        step = point[axis] - target[axis]
+        total += step * step
+    return total
+
+
+@kernel
 def _walk(
+    means: np.ndarray,
     counts: np.ndarray,
+    children: np.ndarray,
     parents: np.ndarray,
     neighbours: np.ndarray,
     seeds: np.ndarray,
-    min_samples: int,
+    least: int,
     state: np.uint64,
     reached: np.ndarray,
 ) -> int:
     """The seeds take turns. Each walk stops at the first new node, so that what they reach stays compact."""
     size = turn = idle = 0
-    while size < len(reached) and idle < len(seeds):
-        turn = turn % len(seeds)
-        node, before = seeds[turn], size
-        for _ in range(_PATIENCE):
-            while counts[node] < min_samples and parents[node] >= 0:
-                node = parents[node]
+    while size < len(reached):
+        node, turn, idle = seeds[turn % len(seeds)], turn + 1, idle + 1
+        for step in range(_PATIENCE):
+            other, degree = node, neighbours.shape[1]
+            while degree and neighbours[node, degree - 1] < 0:
+                degree -= 1
+            if degree and (step or counts[node] < least):
+                state, pick = draw(state, degree)
+                other = neighbours[node, pick]
+            node = _resized(other, least, means[node], means, counts, children, parents)
             repeats = 0
             for at in range(size):
                 repeats += reached[at] == node
             if not repeats:
                 reached[size], size, idle = node, size + 1, 0
                 break
-            degree = neighbours.shape[1]
-            while degree and neighbours[node, degree - 1] < 0:
-                degree -= 1
-            if not degree:
+        # Small nodes can form an island. The walks go on among larger ones.
+        if idle == len(seeds):
+            if least >= counts[0]:
                 break
-            state, pick = draw(state, degree)
-            node = neighbours[node, pick]
-        # Small nodes can form an island. The walk goes on from a coarser level.
-        if size == before and parents[seeds[turn]] >= 0:
-            seeds[turn], idle = parents[seeds[turn]], 0
-        elif size == before:
-            idle += 1
-        turn += 1
+            least, idle = 2 * least, 0
     return size
+
+
+@kernel
+def _resized(
+    node: int,
+    least: int,
+    towards: np.ndarray,
+    means: np.ndarray,
+    counts: np.ndarray,
+    children: np.ndarray,
+    parents: np.ndarray,
+) -> int:
+    """Climb to a node of `least` samples, then go down `towards` a point for as long as that many remain.
+
+    Nodes of one level differ widely in size: an outlier's parent or neighbour can span half the manifold.
+    """
+    while counts[node] < least and parents[node] >= 0:
+        node = parents[node]
+    while children[node] >= 0:
+        left, right = children[node], children[node] + 1
+        if min(counts[left], counts[right]) >= least:
+            node = left + (squared_distance(means[right], towards) < squared_distance(means[left], towards))
+        elif max(counts[left], counts[right]) >= least:
+            node = left + (counts[right] >= least)
+        else:
+            break
+    return node

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..kernels import kernel
 from ..progress import Progress, silent
 from ..storage import PathLike, check_version, load_arrays, save_arrays
-from .charts import Chart, minimize_in_chart, walk
+from .charts import Chart, minimize_in_chart, squared_distance, walk
 from .checks import numbers, table, whole_number
 from .graph import Graph, build_graph
 from .machine import frozen
@@ -109,12 +108,13 @@ class ManifoldForest:
     def nearest(self, point: Any, budget: int = 500) -> Found:
         """The leaves nearest to a (D,) point. Their costs are squared distances."""
         (row,) = self._points(numbers("point", point)[None])
-        return self.minimize(_squared_distance, budget, data=row)
+        return self.minimize(squared_distance, budget, data=row)
 
     def neighbourhood(self, seeds: Any, size: int = 64, *, min_samples: int = 4, seed: int = 0) -> np.ndarray:
         """Up to `size` nodes from random walks around `seeds`: node numbers, or a `Found` for its best leaves.
 
-        A node with fewer than `min_samples` samples gives way to its parent.
+        Those nearest to the first seed are kept, and come first. They are the smallest nodes that hold `min_samples`
+        samples or, if the first seed is an inner node, as many as it does.
         """
         seeds = np.atleast_1d(seeds.nodes[:_SEEDS] if isinstance(seeds, Found) else numbers("seeds", seeds))
         nodes = len(self.counts)
@@ -138,7 +138,7 @@ class ManifoldForest:
         rows = self._points(points[None] if points.ndim == 1 else points)
         projected = np.empty(rows.shape, np.result_type(rows, self.means))
         for row, result in zip(rows, projected, strict=True):
-            chart = self.chart(self.minimize(_squared_distance, budget, data=row), dims, size)
+            chart = self.chart(self.minimize(squared_distance, budget, data=row), dims, size)
             result[:] = chart.to_points(chart.to_coordinates(row))
         return projected.reshape(points.shape)
 
@@ -212,12 +212,3 @@ class ManifoldForest:
                 f"A point has shape {points.shape[1:]}. Give {self.means.shape[1]} values, as a sample has."
             )
         return table("points", points)
-
-
-@kernel
-def _squared_distance(point: np.ndarray, target: np.ndarray) -> float:
-    total = point.dtype.type(0)
-    for axis in range(len(point)):
-        step = point[axis] - target[axis]
-        total += step * step
-    return total

@@ -110,6 +110,19 @@ def test_charts_are_tangent_and_follow_the_attached_vectors(forest):
     np.testing.assert_allclose(chart.mean, angles[0], atol=0.1)
 
 
+def test_a_chart_around_an_outlier_stays_local(forest):
+    singles = forest.leaves[forest.counts[forest.leaves] == 1]
+    assert len(singles) > 10
+    assert max(forest.chart([single], dims=1).spread[0] for single in singles) < 0.3
+
+
+def test_a_walk_from_an_inner_node_stays_at_its_scale(forest):
+    seed = np.argmin(np.abs(forest.counts - 300))
+    counts = forest.counts[forest.neighbourhood([seed], 16)]
+    assert len(counts) == 16
+    assert forest.counts[seed] <= counts.min() <= counts.max() < 2 * forest.counts[seed]
+
+
 @pytest.mark.parametrize("depth", [10, 18])
 def test_projection_removes_noise_across_the_manifold(depth):
     samples, _ = torus(20_000, 2, noise=0.05)
