@@ -1,9 +1,11 @@
 """Shape and skinning beside anny, the tape, figures, unskinning, and building a shape space."""
 
+import io
 import json
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
@@ -33,7 +35,8 @@ def run(shared: Path) -> Iterator[Row]:
 def _beside_anny() -> Iterator[Row]:
     model, rng = layfigure.load_body(), np.random.default_rng(0)
     for peer, local_changes in (("anny", "default"), ("anny without local shapes", "none")):
-        theirs = _anny_seconds(local_changes, len(model.template))
+        with redirect_stdout(io.StringIO()):
+            theirs = _anny_seconds(local_changes, len(model.template))
         for count, repeats in BATCHES.items():
             shapes, poses = model.sample(rng, count), to_matrices(rng.normal(0, 0.3, (count, 22, 3)))
             ours = median_seconds(partial(model.posed, shapes, poses), repeats)
@@ -91,7 +94,8 @@ def _operators(sizes: dict[str, float]) -> Iterator[Row]:
 
     def unskin() -> None:
         bpy.context.view_layer.objects.active = armature.children[0]
-        bpy.ops.layfigure.unskin()
+        with redirect_stdout(io.StringIO()):
+            bpy.ops.layfigure.unskin()
         bpy.data.objects.remove(bpy.context.object)
 
     yield Row("Operator `unskin`, 13,380 vertices", median_seconds(unskin, 3))

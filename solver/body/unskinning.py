@@ -72,10 +72,19 @@ def undo(
 
     def solve() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         deform = bind(joints, weights)
-        rest, slopes = _newton(deform, posed, size)
-        if (weak := _near_singular(slopes)).any():
-            rest = _settle(deform, posed, rest, slopes, weak, _links(posed, weak, edges), size)
-        return rest, weak, np.linalg.norm(deform(rest) - posed, axis=1)
+        moved = deform(posed)
+        # A long probe sees a bendy bone as a whole, wherever the vertex is.
+        slopes = _slopes(deform, posed, moved, 30 * size)
+        weak = _near_singular(slopes)
+        rest, misses = _refine(deform, posed, posed + _steps(slopes, posed - moved, size), ~weak, size)
+        if (lost := weak | (misses > _MISS * size)).any():
+            rest = _between_neighbours(rest, lost, _links(posed, lost, edges))
+            rest[weak] += _bounded_solution(slopes[weak], (posed - deform(rest))[weak], _REACH * size)
+            # Newton's method sticks where a bendy bone folds the mesh. Short steps by its overall transform do not.
+            for _ in range(_ROUNDS if (stuck := lost & ~weak).any() else 0):
+                rest[stuck] += 0.5 * _steps(slopes[stuck], (posed - deform(rest))[stuck], size)
+            rest, misses = _refine(deform, posed, rest, ~weak, size)
+        return rest, weak, misses
 
     rest, singular, misses = solve()
     # No nearby point at rest is blended to these, so their heaviest bone alone carries them.
@@ -88,34 +97,35 @@ def undo(
     return Unskinned(rest, joints, weights, unweighted, singular | missed, float(misses.max()))
 
 
-def _newton(deform: Deform, posed: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray]:
-    """Rest vertices and their (n, 3, 3) transforms. Only bendy bones, which are not affine, need a second round."""
+def _slopes(deform: Deform, rest: np.ndarray, moved: np.ndarray, probe: float) -> np.ndarray:
+    """(n, 3, 3) the linear part of each vertex's transform."""
+    return np.stack([deform(rest + probe * axis) - moved for axis in np.eye(3)], axis=-1) / probe
 
-    def slopes_at(rest: np.ndarray, moved: np.ndarray, probe: float) -> np.ndarray:
-        return np.stack([deform(rest + probe * axis) - moved for axis in np.eye(3)], axis=-1) / probe
 
-    def steps(slopes: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-        weak = _near_singular(slopes)
-        solved = np.linalg.solve(np.where(weak[:, None, None], np.eye(3), slopes), gaps[..., None])[..., 0]
-        solved[weak] = _bounded_solution(slopes[weak], gaps[weak], 4 * size)
-        return solved
+def _steps(slopes: np.ndarray, gaps: np.ndarray, size: float) -> np.ndarray:
+    weak = _near_singular(slopes)
+    steps = np.linalg.solve(np.where(weak[:, None, None], np.eye(3), slopes), gaps[..., None])[..., 0]
+    steps[weak] = _bounded_solution(slopes[weak], gaps[weak], size)
+    return steps
 
-    # A long probe sees a bendy bone as a whole, wherever the vertex is.
-    moved = deform(posed)
-    overall = slopes = slopes_at(posed, moved, 30 * size)
-    rest = posed + steps(slopes, posed - moved)
-    moved, boldness = deform(rest), np.ones((len(posed), 1))
+
+def _refine(
+    deform: Deform, posed: np.ndarray, rest: np.ndarray, free: np.ndarray, size: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Newton's method on the `free` vertices, and how far all then miss. Only bendy bones need it."""
+    rest, moved, boldness = rest.copy(), deform(rest), np.ones(len(posed))
+    misses = np.linalg.norm(moved - posed, axis=1)
     for _ in range(_ROUNDS):
-        misses = np.linalg.norm(moved - posed, axis=1, keepdims=True)
-        if misses[~_near_singular(overall)].max(initial=0) < _ROUNDING * size:
+        if not (unsolved := free & (misses > _ROUNDING * size)).any():
             break
-        slopes = slopes_at(rest, moved, 2e-4 * size)
-        trial = rest + boldness * steps(slopes, posed - moved)
+        trial, slopes = rest.copy(), _slopes(deform, rest, moved, 2e-4 * size)
+        trial[unsolved] += boldness[unsolved, None] * _steps(slopes[unsolved], (posed - moved)[unsolved], size)
         landed = deform(trial)
-        better = np.linalg.norm(landed - posed, axis=1, keepdims=True) < misses
-        rest, moved = np.where(better, trial, rest), np.where(better, landed, moved)
+        new_misses = np.linalg.norm(landed - posed, axis=1)
+        better = new_misses < misses
+        rest[better], moved[better], misses[better] = trial[better], landed[better], new_misses[better]
         boldness = np.where(better, np.minimum(2 * boldness, 1), boldness / 3)
-    return rest, overall
+    return rest, misses
 
 
 def _near_singular(slopes: np.ndarray) -> np.ndarray:
@@ -132,20 +142,11 @@ def _bounded_solution(slopes: np.ndarray, gaps: np.ndarray, reach: float) -> np.
     return rotate(inverse(right), amounts * trusted)
 
 
-def _settle(
-    deform: Deform,
-    posed: np.ndarray,
-    rest: np.ndarray,
-    slopes: np.ndarray,
-    weak: np.ndarray,
-    links: sparse.csr_array,
-    size: float,
-) -> np.ndarray:
-    """Stretch the `weak` vertices between their sound neighbours, then move them as far as the pose can be trusted."""
-    rest, rows, tether = rest.copy(), links[weak], 1e-6
-    membrane = sparse.diags_array(rows.sum(1) + tether) - rows[:, weak]
-    rest[weak] = splu(membrane.tocsc()).solve(rows[:, ~weak] @ rest[~weak] + tether * rest[weak])
-    rest[weak] += _bounded_solution(slopes[weak], (posed - deform(rest))[weak], _REACH * size)
+def _between_neighbours(rest: np.ndarray, lost: np.ndarray, links: sparse.csr_array) -> np.ndarray:
+    """With the `lost` vertices stretched like a membrane between the others. Those that reach no other stay about."""
+    rest, rows, tether = rest.copy(), links[lost], 1e-6
+    membrane = sparse.diags_array(rows.sum(1) + tether) - rows[:, lost]
+    rest[lost] = splu(membrane.tocsc()).solve(rows[:, ~lost] @ rest[~lost] + tether * rest[lost])
     return rest
 
 

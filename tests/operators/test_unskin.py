@@ -117,6 +117,16 @@ def test_a_figure_is_unskinned_as_shown_with_what_was_added_over_the_pose(bpy):
     assert np.median(np.linalg.norm(at_rest - rest, axis=1)) == pytest.approx(0.004, abs=1e-4)
 
 
+def test_bendy_bones_that_fold_the_mesh_still_pose_back(bpy):
+    bpy.ops.layfigure.add_figure()
+    armature = bpy.context.object
+    for bone, turn in zip(armature.pose.bones, np.random.default_rng(0).normal(0, 0.25, (22, 3)), strict=True):
+        bone.rotation_quaternion, bone.bone.bbone_segments = (1, *turn), 8
+        bone.bbone_curveinx, bone.bbone_rollout = 0.15 * bone.length, 0.8
+    posed = shown(bpy, armature.children[0])
+    assert farthest(unskin(bpy, armature)[1], posed) < TENTH_OF_A_MILLIMETRE
+
+
 @pytest.mark.parametrize("degrees", [170, 179.9, 180])
 @pytest.mark.parametrize("noise", [0, 0.002])
 def test_a_blend_near_singular_is_counted_and_stays_on_the_limb(bpy, degrees, noise):
