@@ -7,9 +7,10 @@ is not used: its default threading layer aborts the process when two threads ent
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numba
+from numba.core.caching import FunctionCache
 
 from .paths import cache_folder
 
@@ -21,15 +22,28 @@ Result = TypeVar("Result")
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
 
+class _MendingCache(FunctionCache):
+    """numba's own cache raises at every call once one of its files is cut short, as after a power cut."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:
+            self.flush()
+            return None
+
+
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call, and keep the machine code in the cache folder."""
+    compiled: Any = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
     # numba reads the setting here and now. Other add-ons share it, so it is put back.
     theirs = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     numba.config.CACHE_DIR = str(cache_folder() / "kernels")  # type: ignore[attr-defined]
     try:
-        return numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)  # type: ignore[return-value]
+        compiled._cache = _MendingCache(function)
     finally:
         numba.config.CACHE_DIR = theirs  # type: ignore[attr-defined]
+    return compiled
 
 
 def core_count() -> int:

@@ -10,7 +10,7 @@ import secrets
 import struct
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -26,6 +26,8 @@ _MAGIC = b"LAYFIGUR"
 _PREFIX = struct.Struct("<8sII")
 _ALIGNMENT = 64
 _CHUNK = 1 << 20
+# Windows cannot replace a file that any process has mapped, so there only the largest are.
+_LEAST_MAPPED_BYTES = 1 << 30 if os.name == "nt" else 0
 
 
 @contextmanager
@@ -93,7 +95,7 @@ def load_arrays(path: PathLike, kind: str, newest: int) -> Stored:
         if header["kind"] != kind:
             raise InputError(f"{path} holds a {header['kind']}, not a {kind}. Choose a {kind}.")
         check_version(header["version"], newest, f"The {kind} {path}")
-        mapped = np.asarray(np.memmap(path, mode="r"))
+        mapped = _bytes_of(path)
         arrays = {}
         for name, dtype, shape, checksum in header["arrays"]:
             start = file.seek(-file.tell() % _ALIGNMENT, os.SEEK_CUR)
@@ -113,6 +115,12 @@ def may_replace(path: PathLike, kind: str) -> bool:
     return not start or (start.startswith(_MAGIC) and json.dumps({"kind": kind})[:-1].encode() in start)
 
 
+def _bytes_of(path: Path) -> np.ndarray:
+    if path.stat().st_size < _LEAST_MAPPED_BYTES:
+        return np.frombuffer(path.read_bytes(), np.uint8)
+    return np.asarray(np.memmap(path, mode="r"))
+
+
 def _checksum(file: BinaryIO, size: int) -> int | None:
     """CRC-32 of the next `size` bytes, read in pieces so that none stays in memory. None if the file ends first."""
     checksum = 0
@@ -126,8 +134,12 @@ def _checksum(file: BinaryIO, size: int) -> int | None:
 
 def cached(path: Path, load: Callable[[Path], Loaded], build: Callable[[Path], object]) -> Loaded:
     """Load a cache file, after building it if it is missing or damaged."""
+    with suppress(InputError):
+        return load(path)
     try:
-        return load(path)
-    except InputError:
         build(path)
-        return load(path)
+    except PermissionError:
+        # Windows refuses to replace the copy that another process has just built and is reading.
+        if not path.exists():
+            raise
+    return load(path)

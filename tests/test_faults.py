@@ -4,6 +4,12 @@ import os
 import subprocess
 import sys
 
+import numpy as np
+from mocap_files import gentle_motion
+
+from layfigure.solver import storage
+from layfigure.solver.formats.bvh_writer import write_bvh
+
 PROGRAM = """
 import numpy as np
 from layfigure.solver.kernels import kernel
@@ -44,3 +50,18 @@ def test_two_processes_fill_one_cache_and_a_damaged_one_is_rebuilt(tmp_path):
 
 def test_a_script_that_enables_the_add_on_ends_cleanly():
     subprocess.run([sys.executable, "-c", "import bpy, layfigure; layfigure.register()"], check=True, timeout=120)
+
+
+def test_a_name_is_printed_whatever_the_code_page(tmp_path):
+    write_bvh(tmp_path / "a.bvh", gentle_motion()[0])
+    command = [sys.executable, "-m", "layfigure", "library", "build", "a.bvh", "-o", "李.poses"]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "李.poses" in printed.decode()
+
+
+def test_an_open_file_is_not_held_where_that_would_stop_its_replacement(tmp_path, monkeypatch):
+    monkeypatch.setattr(storage, "_LEAST_MAPPED_BYTES", 1 << 30)  # as on Windows
+    storage.save_arrays(tmp_path / "a", "table", 1, {"values": np.arange(5)})
+    values = storage.load_arrays(tmp_path / "a", "table", 1).arrays["values"]
+    (tmp_path / "a").write_bytes(bytes(4096))
+    assert (values.tolist(), values.flags.writeable) == ([0, 1, 2, 3, 4], False)

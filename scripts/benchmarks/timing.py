@@ -3,9 +3,19 @@
 import os
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+
+# Linux counts a parent's peak memory as its child's, so a small process stands between.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(f"\\n{time.perf_counter() - start} {usage.ru_maxrss / 1024}")
+sys.exit(bool(status))
+"""
 
 
 @dataclass(frozen=True)
@@ -31,9 +41,7 @@ def median_seconds(call: Callable[[], object], repeats: int = 5) -> float:
 
 def whole_process(command: Sequence[object], **environment: str) -> tuple[float, float]:
     """Seconds and peak resident megabytes of one run."""
-    start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), env=os.environ | environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(status, process.args)
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    launcher = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    printed = subprocess.check_output(launcher, env=os.environ | environment)
+    seconds, megabytes = map(float, printed.splitlines()[-1].split())
+    return seconds, megabytes

@@ -100,6 +100,7 @@ def test_its_command_line_works(found):
 
 
 def test_disabling_leaves_nothing_and_enabling_works_again(found):
+    assert all(found("restart")["held"][kind] for kind in ("operators", "properties", "processes"))
     assert {kind: names for kind, names in found("restart")["left"].items() if names} == {}
     assert statistics.median(found("restart")["misses"]) < 20
 

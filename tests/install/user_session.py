@@ -46,6 +46,12 @@ def empty_scene():
     return bpy.context.scene
 
 
+def has_children():
+    with contextlib.suppress(ChildProcessError):
+        return bool(os.waitpid(-1, os.WNOHANG))
+    return False
+
+
 def hooks():
     """All that an add-on could leave behind."""
     lists = [getattr(bpy.app.handlers, name) for name in dir(bpy.app.handlers)]
@@ -58,7 +64,7 @@ def hooks():
         "operators": dir(bpy.ops.layfigure),
         "properties": [name for kind in types for name in kind.bl_rna.properties.keys() if "layfigure" in name],  # noqa: SIM118
         "threads": [thread.name for thread in threading.enumerate()][1:],
-        "processes": [pid for task in Path("/proc/self/task").glob("*/children") for pid in task.read_text().split()],
+        "processes": has_children(),
     }
 
 
@@ -118,14 +124,14 @@ def generate():
     folder = HOME / "数据"
     bpy.ops.layfigure.generate(folder=str(folder), count=2, engine="BLENDER", workers=1)
     dataset = ours("solver.synth.dataset").Dataset(folder)
-    return [int(np.count_nonzero(dataset.sample(index).depth)) for index in range(len(dataset))]
+    return [int(np.count_nonzero(dataset.sample(index)["depth"])) for index in range(len(dataset))]
 
 
 def command_line(*arguments):
     """The exit status and the errors of `blender --command layfigure`, or in the module, of what that would call."""
     arguments = list(map(str, arguments))
     if bpy.app.binary_path:
-        blender = [bpy.app.binary_path, "-b", "--command", "layfigure"]
+        blender = [bpy.app.binary_path, "-b", "--python-use-system-env", "--command", "layfigure"]
         done = subprocess.run([*blender, *arguments], stderr=subprocess.PIPE, text=True, check=False)
         return done.returncode, done.stderr
     with contextlib.redirect_stderr(io.StringIO()) as errors:
@@ -142,10 +148,11 @@ def restart():
     """Disable the extension while a job runs, then enable and use it again."""
     job = ours("solver.jobs").Job("solver.synth.generate:generate", folder=HOME / "long", count=100_000, workers=1)
     ours("operators.base").running["LAYFIGURE_OT_generate"] = job
+    held = hooks()
     bpy.ops.preferences.addon_disable(module=MODULE)
     left = hooks()
     bpy.ops.preferences.addon_enable(module=MODULE)
-    return {"left": left, "misses": pose()}
+    return {"held": held, "left": left, "misses": pose()}
 
 
 def use(report):
