@@ -6,7 +6,7 @@ import bpy
 from bpy import props
 from mathutils import Color
 
-from ..solver.fit.heat import STOPS, UNSEEN
+from ..solver.fit.heat import LEGEND
 from ..solver.fit.options import CLOTHING, SEXES, UNITS
 from ..solver.synth.sensors import SENSORS
 from .fit_parts import BODY, HEAT, TAPES, parts_of, set_shown
@@ -14,8 +14,6 @@ from .fit_record import current_fit
 from .pose_properties import RELATIVE_PATH
 from .space import metres_per_unit
 
-SWATCHES = {f"{1000 * gap:g}": colour for gap, colour in STOPS.items()} | {"?": UNSEEN}
-"""The heat map's legend, in millimetres."""
 _UNIT_LABELS = {
     "m": "Metres",
     "cm": "Centimetres",
@@ -116,7 +114,7 @@ def _show_heat(skin: bpy.types.Object, shown: bool) -> None:
 
 def _swatch(colour: tuple[int, int, int]) -> Any:
     linear = Color([channel / 255 for channel in colour]).from_srgb_to_scene_linear()
-    description = "The gap from the body out to the scan, in millimetres. Grey is unseen"
+    description = "The gap from the body out to the scan, in millimetres. Violet is unseen"
     return props.FloatVectorProperty(
         name="Gap", description=description, subtype="COLOR", get=lambda _: linear, set=lambda _, value: None
     )
@@ -126,7 +124,7 @@ class LayfigureFitSettings(bpy.types.PropertyGroup):
     __annotations__ = {
         **option_properties(set()),
         **{f"shown_{name}": _in_scene_units(name) for name in _AMOUNTS},
-        **{f"swatch_{index}": _swatch(colour) for index, colour in enumerate(SWATCHES.values())},
+        **{f"swatch_{index}": _swatch(colour) for index, colour in enumerate(LEGEND.values())},
         "sensor": props.EnumProperty(
             name="Intrinsics",
             description="Of the depth frames that you import",

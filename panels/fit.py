@@ -7,17 +7,18 @@ import bpy
 
 from ..addon.amounts import spelled
 from ..addon.fit_parts import DISTANCE_ENDS, chosen_scans, is_depth_frame, picks_on
-from ..addon.fit_properties import SWATCHES, LayfigureFitSettings
+from ..addon.fit_properties import LayfigureFitSettings
 from ..addon.fit_record import current_fit, stored_report
 from ..addon.photo_view import interface_scale
 from ..addon.placement import spoken
 from ..solver.errors import InputError
+from ..solver.fit.heat import LEGEND
 from ..solver.fit.options import CLICKABLE
 from .base import Panel, draw_job
 
 _QUALITY_ICONS = {"good": "CHECKMARK", "fair": "INFO", "poor": "ERROR"}
 _MAIN_MEASUREMENTS = 11
-_LETTER_WIDTH = 6.1
+_LETTER_WIDTH = 5.7
 
 
 class LAYFIGURE_PT_fit(Panel):
@@ -108,7 +109,7 @@ def _draw_fit(
     title = box.row()
     title.alert = quality == "poor"
     title.label(text=f"{armature.name}: {quality}", icon=_QUALITY_ICONS[quality], translate=False)
-    _paragraphs(box, context, report["warnings"] + report["assumptions"])
+    _paragraphs(box, context, [*report["warnings"], " ".join(report["assumptions"])])
 
     column = layout.column(align=True)
     for switches in (("show_scan", "show_body", "show_tapes"), ("show_heat", "in_front")):
@@ -118,23 +119,23 @@ def _draw_fit(
     if settings.show_heat:
         _draw_legend(layout, settings)
 
-    if section := _section(layout, "Measurements"):
-        _draw_table(section, context.scene, report["measurements"])
     column = layout.column(align=True)
     column.operator("layfigure.follow_surface", icon="MOD_SHRINKWRAP")
     row = column.row(align=True)
     row.operator("layfigure.rig_scan", icon="MOD_ARMATURE")
     row.operator("layfigure.unskin_scan", icon="OUTLINER_OB_ARMATURE")
+    if section := _section(layout, "Measurements"):
+        _draw_table(section, context.scene, report["measurements"])
 
 
 def _draw_legend(layout: bpy.types.UILayout, settings: LayfigureFitSettings) -> None:
-    grid = layout.grid_flow(columns=len(SWATCHES), even_columns=True, align=True)
-    for index, label in enumerate(SWATCHES):
+    grid = layout.grid_flow(columns=len(LEGEND), even_columns=True, align=True)
+    for index, label in enumerate(LEGEND):
         column = grid.column(align=True)
         swatch, text = column.row(align=True), column.row(align=True)
         swatch.scale_y, text.scale_y, text.alignment = 0.45, 0.7, "CENTER"
         swatch.prop(settings, f"swatch_{index}", text="")
-        text.label(text=label)
+        text.label(text=label.replace("unseen", "?"))
 
 
 def _draw_table(layout: bpy.types.UILayout, scene: bpy.types.Scene, measurements: dict[str, dict]) -> None:

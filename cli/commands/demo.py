@@ -26,19 +26,24 @@ def _pose(folder: Path, with_blender: bool) -> list[object]:
 
     photo, clicks = folder / "photo.jpg", folder / "clicks.json"
     write_sample(photo, clicks)
-    suffixes = (".png", ".json", ".bvh", *((".blend", ".glb") if with_blender else ()))
-    return [
-        "pose",
-        clicks,
-        "--image",
-        photo,
-        *(word for suffix in suffixes for word in ("-o", folder / f"pose{suffix}")),
-    ]
+    return ["pose", clicks, "--image", photo, *_outputs(folder / "pose", (".bvh",), with_blender)]
+
+
+def _fit(folder: Path, with_blender: bool) -> list[object]:
+    from ...solver.fit.sample import write_sample
+
+    write_sample(folder / "scan.ply")
+    return ["fit", folder / "scan.ply", *_outputs(folder / "fit", (".csv", ".obj"), with_blender)]
+
+
+def _outputs(name: Path, own_suffixes: tuple[str, ...], with_blender: bool) -> list[object]:
+    suffixes = (".png", ".json", *own_suffixes, *((".blend", ".glb") if with_blender else ()))
+    return [word for suffix in suffixes for word in ("-o", name.with_suffix(suffix))]
 
 
 # Each writes its samples into the folder, and returns the command to run on them.
-_DEMOS: tuple[Callable[[Path, bool], list[object]], ...] = (_pose,)
-_NAMES = ("photo", "clicks", "pose")
+_DEMOS: tuple[Callable[[Path, bool], list[object]], ...] = (_pose, _fit)
+_NAMES = ("photo", "clicks", "pose", "scan", "fit")
 """Of the files that the demos write."""
 
 

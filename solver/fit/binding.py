@@ -16,6 +16,7 @@ from ..kernels import core_count
 from ..progress import Progress, silent
 from ..rotations import to_matrices
 from ..transforms import moved
+from .registration import register_scan
 from .result import FittedBody
 
 # All in metres.
@@ -63,14 +64,12 @@ def fitted_transforms(model: BodyModel, body: FittedBody) -> np.ndarray:
 
 def bind_scan(body: FittedBody, scan: Scan, progress: Progress = silent) -> Binding:
     """The scan is in the frame and unit in which it was fitted."""
-    from .registration import register
-
     model, own = load_body(body.shape_space), own_vertices(body, scan.vertices)
     if not own.any():
         raise InputError("None of the scan lies on the body. Fit it again.")
     to_body = np.linalg.inv(body.to_input)
     # A sleeve that hangs by the trunk is nearer to the trunk's skin than to the arm's, but the registration is on it.
-    surface = moved(register(body, scan.vertices, scan.faces, progress=progress).vertices, to_body)
+    surface = moved(register_scan(body, scan.vertices, scan.faces, progress=progress).vertices, to_body)
     posed = moved(scan.vertices[own], to_body)
     tree, transforms, pieces = cKDTree(surface), fitted_transforms(model, body), []
     for start in range(0, len(posed), _CHUNK):

@@ -10,7 +10,9 @@ STOPS = {
     0.05: (175, 30, 60),
 }
 """sRGB by the gap in metres. Blue is where the body sticks out of the scan."""
-UNSEEN = (130, 134, 140)
+UNSEEN = (165, 150, 200)
+LEGEND = {f"{1000 * gap:g}": colour for gap, colour in STOPS.items()} | {"unseen": UNSEEN}
+"""By the gap in millimetres."""
 
 
 def heat_colours(gap: np.ndarray) -> np.ndarray:

@@ -95,9 +95,8 @@ def _table(body: FittedBody, number: int | None) -> Image.Image:
         pen.text((20, top), LABELS[name], _INK, usual)
         pen.text((205, top), f"{measurement.value * factor:.1f}", _INK, usual, "ra")
         pen.text((212, top), f"± {measurement.sigma * factor:.1f} {unit}", _FAINT, usual)
-    swatches = {f"{gap * 1000:g}": colour for gap, colour in heat.STOPS.items()} | {"unseen": heat.UNSEEN}
     pen.text((20, 477), "Gap from the body to the scan, in mm", _FAINT, small)
-    for column, (label, colour) in enumerate(swatches.items()):
+    for column, (label, colour) in enumerate(heat.LEGEND.items()):
         left = 20 + 47 * column
         pen.rectangle((left, 495, left + 47, 505), colour, _FAINT)
         pen.text((left + 24, 508), label, _INK, small, "ma")

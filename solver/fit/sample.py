@@ -11,7 +11,7 @@ from ..storage import PathLike, replacing
 from ..synth.outfits import Outfit
 from ..synth.people import dress
 
-MEASUREMENTS = {"stature": 1.80, "chest": 1.02, "waist": 0.88, "hip": 1.01}
+MEASUREMENTS = {"stature": 1.80, "chest": 1.00, "waist": 0.90, "hip": 1.01}
 """Of the body under the clothes, in metres."""
 # Turns away from the rest pose, as rotation vectors in degrees.
 _STANCE = {"left_shoulder": (0, 0, -20), "right_shoulder": (0, 0, 16), "head": (0, 12, 0), "right_hip": (-5, 0, 0)}
@@ -24,7 +24,7 @@ def sample_scan() -> Scan:
     local = model.rest_pose.copy()
     for joint, degrees in _STANCE.items():
         local[INDEX[joint]] = to_matrices(np.radians(degrees)) @ local[INDEX[joint]]
-    person = dress(shape_for(model, "male", **MEASUREMENTS), local, [Outfit(top=0.45, bottom=0.4, sleeves=0.45)])
+    person = dress(shape_for(model, "male", **MEASUREMENTS), local, [Outfit(top=0.25, bottom=0.35, sleeves=0.45)])
     floor = np.mgrid[-0.6 : 0.6 : _FLOOR_SIDE * 1j, 0:1, -0.6 : 0.6 : _FLOOR_SIDE * 1j].reshape(3, -1).T
     corners = len(person.vertices) + np.arange(len(floor)).reshape(_FLOOR_SIDE, -1)[:-1, :-1].reshape(-1, 1, 1)
     tiles = corners + np.array([(0, 1, _FLOOR_SIDE), (1, _FLOOR_SIDE + 1, _FLOOR_SIDE)])
