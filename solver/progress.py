@@ -1,7 +1,9 @@
 """How long jobs report."""
 
+import sys
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 Progress = Callable[[str, float], None]
 """Called with the stage, in a few words, and how much of that stage is done, from 0 to 1."""
@@ -16,12 +18,20 @@ def progress_bar() -> Iterator[Progress]:
     """Shows each stage with its time left, on standard error. Work that ends within a second shows nothing."""
     from tqdm import tqdm
 
-    with tqdm(total=1.0, delay=1, leave=False, bar_format="{l_bar}{bar}| {elapsed}, {remaining} left") as bar:
+    shown_from, shown = time.monotonic() + 1, None
+    # A log file keeps every redrawing.
+    interval = 0.1 if sys.stderr.isatty() else 10
+    form = "{l_bar}{bar}| {elapsed}, {remaining} left"
+    with ExitStack() as stack:
 
         def report(stage: str, done: float) -> None:
-            if stage != bar.desc:
-                bar.set_description_str(stage, refresh=False)
-                bar.n = bar.last_print_n = 0
-            bar.update(done - bar.n)
+            nonlocal shown
+            if shown is None or stage != shown.desc:
+                stack.close()
+                delay = max(shown_from - time.monotonic(), 0)
+                # Work arrives in bursts, so time left comes from the whole stage's rate.
+                pace = {"delay": delay, "mininterval": interval, "miniters": 0, "smoothing": 0}
+                shown = stack.enter_context(tqdm(desc=stage, total=1.0, leave=False, bar_format=form, **pace))
+            shown.update(done - shown.n)
 
         yield report
