@@ -4,6 +4,7 @@ Any module in `operators/` or `panels/` may list `CLASSES`, and may define `regi
 properties and handlers. Those of `addon/` that hold properties end in `_properties`, and come first.
 """
 
+import atexit
 import pkgutil
 from importlib import import_module
 from types import ModuleType
@@ -40,12 +41,14 @@ def register() -> None:
             bpy.utils.register_class(cls)
         if hasattr(module, "register"):
             module.register()
-    # The bpy module has no command line, and crashes at exit if a command is still registered.
-    if bpy.app.binary_path:
-        _commands.append(bpy.utils.register_cli_command("layfigure", run_command))
+    _commands.append(bpy.utils.register_cli_command("layfigure", run_command))
+    if not bpy.app.binary_path:
+        # The bpy module does not disable add-ons at exit, and then crashes on their commands and draw handlers.
+        atexit.register(unregister)
 
 
 def unregister() -> None:
+    atexit.unregister(unregister)
     while _commands:
         bpy.utils.unregister_cli_command(_commands.pop())
     for module in reversed(_modules()):
