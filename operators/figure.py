@@ -49,7 +49,7 @@ class LAYFIGURE_OT_add_figure(Operator):
         from ..addon.figure import add_figure, make_active
         from ..solver.body.model import load_body
 
-        sizes = {name: getattr(self, name) or None for name in _MEASUREMENTS}
+        sizes: dict = {name: getattr(self, name) or None for name in _MEASUREMENTS}
         sex = None if self.sex == "ANY" else self.sex.lower()
         model = load_body(bpy.path.abspath(self.shape_space))
         make_active(context, add_figure(context, sex=sex, model=model, **sizes))
