@@ -36,8 +36,9 @@ class PoseScene:
                 self._armatures = [find_character(armature)]
         else:
             from ..addon.figure import add_figure
+            from ..solver.pose.picture import figure_shape
 
-            self._armatures = [add_figure(bpy.context)]
+            self._armatures = [add_figure(bpy.context, shape=figure_shape())]
         self.proportions = Character(self._armatures[0]).proportions
 
     def stage(self, solved: Sequence["Solved"], photo: Path | None, match: str, frame_rate: float | None) -> None:

@@ -34,7 +34,7 @@ def pose_and_write(options: argparse.Namespace, in_blender: bool) -> None:
     people = _chosen_people(options)
     suffixes = {output.suffix.lower() for output in options.outputs}
     if len({person.image for person in people.values()}) > 1 and suffixes - {".json", ".bvh"}:
-        raise InputError(f"{options.clicks} covers several photos, and a scene shows one. Choose it with --image.")
+        raise InputError(f"{options.clicks} covers several photos, and a scene shows one. Use --image or --person.")
     scene = None
     if in_blender:
         from .pose_scene import PoseScene
@@ -118,8 +118,9 @@ def _focal_length(text: str | None, size: tuple[int, int] | None) -> float | Non
 
 def _proportions(scene: "PoseScene | None") -> Any:
     from ..solver.body.model import load_body
+    from ..solver.pose.picture import figure_shape
 
-    return scene.proportions if scene else load_body().template_offsets
+    return scene.proportions if scene else load_body().offsets(figure_shape())
 
 
 def _solve_all(people: dict[int, Person], options: argparse.Namespace, proportions: Any) -> list[Solved]:

@@ -30,7 +30,7 @@ class Surface:
 def draw_surfaces(surfaces: Sequence[Surface], camera: Camera, background: Image.Image | None = None) -> Image.Image:
     """Smoothly shaded and antialiased, at the camera's size."""
     starts = np.cumsum([0, *(len(surface.vertices) for surface in surfaces)])
-    vertices = np.concatenate([surface.vertices for surface in surfaces])
+    vertices = np.concatenate([surface.vertices for surface in surfaces], dtype=float)
     triangles = np.concatenate([surface.triangles + start for surface, start in zip(surfaces, starts, strict=False)])
     colours = np.concatenate([np.broadcast_to(surface.colours, surface.vertices.shape) for surface in surfaces])
     fine = cropped(camera, (0, 0, camera.width, camera.height), camera.height * _OVERSAMPLING)
@@ -40,14 +40,14 @@ def draw_surfaces(surfaces: Sequence[Surface], camera: Camera, background: Image
     normals = np.zeros(vertices.shape)
     np.add.at(normals, triangles, np.cross(b - a, c - a)[:, None])
     rows, columns = np.nonzero(raster.face >= 0)
-    corners = triangles[raster.face[rows, columns]]
-    rays = fine.rays(np.column_stack([columns, rows]))
-    # A corner's share of a point is the area of the triangle that the point makes with the other two.
-    spokes = vertices[corners] - (rays * raster.depth[rows, columns, None])[:, None]
-    shares = np.linalg.norm(np.cross(spokes[:, [1, 2, 0]], spokes[:, [2, 0, 1]]), axis=-1) + 1e-20
+    faces = raster.face[rows, columns]
+    corners, rays = triangles[faces], fine.rays(np.column_stack([columns, rows]))
+    # A corner's share of a pixel is the volume that its ray spans with the other two corners.
+    spans = np.stack([np.cross(b, c), np.cross(c, a), np.cross(a, b)], axis=1)
+    shares = np.abs(np.einsum("pcx,px->pc", spans[faces], rays)) + 1e-20
     shares /= shares.sum(axis=1, keepdims=True)
     normal = unit(np.einsum("pc,pcx->px", shares, unit(normals)[corners]))
-    facing = -np.sum(normal * unit(rays), axis=1)
+    facing = -np.einsum("px,px->p", normal, unit(rays))
     light = 0.25 + 0.25 * np.abs(facing) + 0.55 * np.maximum(np.sign(facing) * (normal @ _LIGHT), 0)
 
     pixels = np.zeros((fine.height, fine.width, 4), np.uint8)

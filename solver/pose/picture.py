@@ -1,12 +1,14 @@
 """A picture of solved poses: the figures over the photo, beside a view from the side."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from ..body.model import load_body
 from ..body.skinning import skin
+from ..body.tailor import shape_for
 from ..camera import Camera
 from ..humanoid import stick_length
 from ..pictures import Surface, cropped, draw_from, draw_surfaces, sheet
@@ -15,15 +17,21 @@ from ..skeleton import JOINTS, LIMB_INDEX, LIMBS, PARENTS, offsets_of
 from .result import Pose
 
 _HEIGHT = 800
-_VEIL = 0.2
+_VEIL = 0.12
 """How strongly the photo shows through the figure."""
 _DOTS = {"left": (30, 120, 230), "right": (235, 70, 50)}
 
 
+@cache
+def figure_shape() -> np.ndarray:
+    """A lean build, which shows a pose better than the average adult's, and hides less of the photo."""
+    return shape_for(load_body(), stature=1.74, chest=0.91, waist=0.74, hip=0.93)
+
+
 def figure_in(pose: Pose) -> Surface:
-    """The average body in the camera's frame, with its limbs stretched to the person's."""
-    body = load_body()
-    rest, offsets = body.template_points[: len(JOINTS)], body.template_offsets
+    """The figure in the camera's frame, with its limbs stretched to the person's."""
+    body, shape = load_body(), figure_shape()
+    rest, offsets = body.points(shape)[: len(JOINTS)], body.offsets(shape)
     scale = stick_length(offsets_of(pose.positions, pose.orientations)) / stick_length(offsets)
     turns = scale * pose.orientations @ inverse(body.rest_orientations)
     joints = pose.positions[: len(JOINTS)].copy()
@@ -35,7 +43,7 @@ def figure_in(pose: Pose) -> Surface:
         shortfall = joints[end] - joints[start] - turns[start] @ bone
         turns[start] += np.outer(shortfall, unit(bone)) / np.linalg.norm(bone)
     transforms = np.concatenate([turns, (joints - rotate(turns, rest))[..., None]], axis=-1)
-    return Surface(skin(body.template, body.weight_joints, body.weight_values, transforms), body.triangles)
+    return Surface(skin(body.vertices(shape), body.weight_joints, body.weight_values, transforms), body.triangles)
 
 
 def draw_poses(

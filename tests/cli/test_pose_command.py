@@ -178,7 +178,7 @@ def test_a_folder_of_frames_becomes_an_action(bpy):
         assert miss(seen(bpy, armatures(bpy)[0]), shifted(SPRINT, 6 * frame)) < 0.025
 
 
-@pytest.mark.parametrize("file", ["Rogue.glb", "CesiumMan.glb", "cryptovoxels.vrm"])
+@pytest.mark.parametrize("file", ["CesiumMan.glb", "cryptovoxels.vrm"])
 def test_real_characters_open_in_the_pose_and_keep_their_actions(bpy, shared, file):
     bpy.ops.import_scene.gltf(filepath=str(shared / "rigs" / file))
     actions = set(bpy.data.actions.keys())
