@@ -92,10 +92,10 @@ def summary_of(report: Report) -> str:
 
 def _following(capture: Capture, people: People, progress: Progress) -> People:
     """The same people, with their meshes on the surface of the capture."""
-    from ..solver.fit.registration import register_scan
+    from ..solver.fit.registration import register
 
     scan, followed = as_scan(capture), {}
     for number, body in people.items():
-        registration = register_scan(body, scan.vertices, scan.faces, progress=progress)
+        registration = register(body, scan.vertices, scan.faces, progress=progress)
         followed[number] = replace(body, vertices=registration.vertices, rest_vertices=registration.rest_vertices)
     return followed

@@ -88,7 +88,7 @@ class LAYFIGURE_OT_follow_surface(_FromFit):
 
     def request(self, context: bpy.types.Context) -> tuple[str, dict[str, Any]]:
         scan = self.read(context)
-        return "solver.fit.registration:register_scan", {
+        return "solver.fit.registration:register", {
             "fitted": self._body,
             "vertices": scan.vertices,
             "faces": scan.faces,

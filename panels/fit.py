@@ -44,7 +44,10 @@ class LAYFIGURE_PT_fit(Panel):
                 _paragraphs(layout, context, [str(error)])
         if section := _section(layout, "Your Own Meshes", closed=True):
             section.operator("layfigure.unskin", icon="ARMATURE_DATA")
-            section.operator("layfigure.build_shape_space", icon="COMMUNITY")
+            section.label(text="Build a shape space:")
+            row = section.row(align=True)
+            row.operator("layfigure.build_shape_space", text="From Files").source = "FILES"
+            row.operator("layfigure.build_shape_space", text="From Selected").source = "SELECTED"
 
 
 class LAYFIGURE_MT_pick_joint(bpy.types.Menu):

@@ -16,7 +16,7 @@ from ..kernels import core_count
 from ..progress import Progress, silent
 from ..rotations import to_matrices
 from ..transforms import moved
-from .registration import register_scan
+from .registration import register
 from .result import FittedBody
 
 # All in metres.
@@ -69,7 +69,7 @@ def bind_scan(body: FittedBody, scan: Scan, progress: Progress = silent) -> Bind
         raise InputError("None of the scan lies on the body. Fit it again.")
     to_body = np.linalg.inv(body.to_input)
     # A sleeve that hangs by the trunk is nearer to the trunk's skin than to the arm's, but the registration is on it.
-    surface = moved(register_scan(body, scan.vertices, scan.faces, progress=progress).vertices, to_body)
+    surface = moved(register(body, scan.vertices, scan.faces, progress=progress).vertices, to_body)
     posed = moved(scan.vertices[own], to_body)
     tree, transforms, pieces = cKDTree(surface), fitted_transforms(model, body), []
     for start in range(0, len(posed), _CHUNK):

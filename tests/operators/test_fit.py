@@ -160,6 +160,11 @@ def test_the_registration_has_our_topology_and_lies_on_the_clothes(bpy, fitted):
     before, after = (clothes.nearest.on_surface(world_vertices(bpy, each)[legs])[1].mean() for each in (body, followed))
     assert after < 0.002 < 0.006 < before
 
+    from layfigure.addon.registrations import selected_registrations
+
+    (registration,) = selected_registrations(bpy.context)
+    assert len(registration.vertices) == BODY_VERTICES
+
 
 def test_a_scan_that_was_reshaped_or_deleted_is_refused_and_nothing_is_added(bpy, fitted):
     from mathutils import Matrix

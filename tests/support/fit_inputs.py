@@ -32,9 +32,9 @@ def cloud_of(stature):
 
 
 def write_frame(folder):
-    """Two people in millimetres, with intrinsics as Open3D saves them. Also gives their vertices, as the camera sees."""
+    """Two people in millimetres, with intrinsics as Open3D saves them. Also gives their vertices in its frame."""
     people = [bare_person(stature).seen_from(0.0, 2.9) for stature in STATURES]
-    places = [person.vertices + (shift, 0, 0) for person, shift in zip(people, (-0.8, 0.8), strict=True)]
+    places = [np.add(person.vertices, (shift, 0, 0)) for person, shift in zip(people, (-0.8, 0.8), strict=True)]
     depth = np.maximum(*(rasterise(each, people[0].triangles, CAMERA).depth for each in places))
     Image.fromarray(np.round(depth * 1000).astype(np.uint16)).save(folder / "frame.png")
     matrix = [CAMERA.fx, 0, 0, 0, CAMERA.fy, 0, CAMERA.cx, CAMERA.cy, 1]
