@@ -8,100 +8,131 @@ Run it after train_fit_labels.py, which chooses the markers. About two minutes o
 import argparse
 
 import numpy as np
-from fit_training.dressing import Slack, dressed, outside, random_body
+from fit_training.dressing import outside, random_body, spanned
 from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.linear_model import Ridge
 
 from layfigure.solver.body.model import BodyModel, load_body
 from layfigure.solver.fit import cloth, nodes
 from layfigure.solver.fit.labels import load_labeller
 from layfigure.solver.fit.markers import skin_normals
+from layfigure.solver.rotations import to_matrices
 from layfigure.solver.storage import save_arrays
 from layfigure.solver.synth.garments import choose_garments, load_wardrobe
 from layfigure.solver.synth.outfits import random_outfit
+from layfigure.solver.synth.people import dress
+from layfigure.solver.synth.poses import standing
 
-KINDS = {"top": 16, "bottom": 14, "head": 4, "feet": 2}
-MODES, LEAST_MEMBERS = 12, 40
-UNLEARNED = 0.15
-"""How much other clothes differ from any of these, as a share of the gap."""
+KINDS = {"top": 16, "bottom": 14, "head": 4, "feet": 3}
+MODES, LEAST_MEMBERS, TRAITS, RIDGE = 20, 120, 10, 0.3
+SIZES, EASE, THICKEST = 4, 0.7, 0.01
 
 
 def measure_gaps(body: BodyModel, folder: str, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """(count, NODES) gaps of dressed bodies, as the fitter would measure them, NaN where hidden; and the shapes."""
+    """(count, NODES) gaps of dressed bodies, as the fitter would measure them, NaN where hidden; and the nodes."""
     rng, wardrobe, layout = np.random.default_rng(1), load_wardrobe(folder), nodes.nodes_of(body)
     markers = load_labeller().spread_vertices[: nodes.MARKERS]
-    rows, shapes = [], []
-    for person in range(count):
+    rows, places = [], []
+    for number in range(count):
         shape, sex = random_body(body, rng)
-        outfit = random_outfit(rng, skirts=0.15)
-        clothes = [outfit, Slack(int(250 * outfit.top * rng.random()))]
-        clothes = clothes if person % 4 else choose_garments(wardrobe, body, sex, rng)
-        points, normals = outside(dressed(body, shape, clothes), 0.017)
-        skin = body.vertices(shape)
-        on_skin, gaps = (skin[markers], skin_normals(body, skin)[markers]), np.zeros(nodes.NODES)
+        pose = to_matrices(standing(rng, 1, arms=(22, 60))[0])
+        if number % 5:
+            # Few people dress as tightly as they can.
+            person = dress(shape, pose, [random_outfit(rng, rng.beta(2, 1.7), skirts=0.15)])
+            vertices = spanned(person, rng.uniform(0.015, 0.12))
+        else:
+            person = dress(shape, pose, choose_garments(wardrobe, body, sex, rng))
+            vertices = person.vertices
+        points, normals = outside(vertices, person.triangles, 0.018)
+        on_skin, gaps = (person.skin[markers], skin_normals(body, person.skin)[markers]), np.zeros(nodes.NODES)
         for reach in (0.08, 0.05, 0.03):
             noise = np.full(len(points), 0.0015)
             offsets = nodes.measure_offsets(*on_skin, layout.to_markers @ gaps, points, normals, noise, reach)
             gaps, weights = offsets.at_nodes(layout)
         rows.append(np.where(weights > 0.003**-2, gaps, np.nan))
-        shapes.append(on_skin[0][: nodes.NODES])
-    return np.array(rows), np.array(shapes)
+        places.append(body.vertices(shape)[markers[: nodes.NODES]])
+    return np.array(rows), np.array(places)
 
 
-def with_thickness(gaps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The same dress in other sizes and fabrics: more or less ease, and layers or padding under all of it."""
+def resized(gaps: np.ndarray, body: BodyModel, rng: np.random.Generator) -> np.ndarray:
+    """The same dress in other sizes, cuts and fabrics: more or less ease, unevenly spread, and layers under it."""
+    layout, vertices = nodes.nodes_of(body), load_labeller().spread_vertices[: nodes.NODES]
+    sideways, upwards, _ = skin_normals(body, body.template)[vertices].T
+    count, trunk = len(gaps), body.part_mask("torso")[vertices]
     covered = np.clip(gaps / 0.002 - 0.5, 0, 1)
-    ease = np.exp(rng.normal(0, 0.2, (len(gaps), 1)))
-    mean = np.nansum(gaps * covered, 1, keepdims=True) / np.maximum(np.nansum(covered, 1, keepdims=True), 1)
-    return gaps * ease + covered * mean * rng.uniform(0, 0.6, ease.shape)
+
+    def between(low: float, high: float) -> np.ndarray:
+        return rng.uniform(low, high, (count, 1))
+
+    sizes, axes = np.linalg.eigh(layout.alike(0.2, symmetry=1))
+    uneven = np.exp(0.4 * rng.standard_normal(gaps.shape) @ (axes * np.sqrt(sizes.clip(0))).T)
+    # Cloth rests on what faces up. It is cut from flat panels, so its slack gathers at the sides.
+    slack = uneven * (1 - between(0.3, 1) * np.clip(upwards, -0.4, 1)) * (1 + between(-0.2, 1) * trunk * sideways**2)
+    # Trousers are held up by being close at the waist and the seat.
+    heights = body.template[vertices, 1] / body.template[:, 1].max()
+    slack *= 1 - between(0.5, 1) * np.exp(-(((heights - 0.53) / 0.07) ** 2))
+    added = np.zeros_like(gaps)
+    for name in ("top", "bottom"):
+        own = layout.regions == nodes.REGIONS.index(name)
+        usual = np.nanmedian(gaps[:, own], 1, keepdims=True)
+        added += own * np.minimum(usual, 0.02) * (between(0, 0.25) + EASE * between(0, 1) * slack)
+        # Knits and fleeces follow the body as tight clothes do, but are thick.
+        added += own * (usual < 0.008) * between(0, THICKEST) * slack
+    feet = layout.regions == nodes.REGIONS.index("feet")
+    shod = np.nanmedian(gaps[:, feet], 1, keepdims=True) > 0.002
+    soles = feet * shod * between(0, 0.02) * np.maximum(-upwards, 0)
+    return gaps * np.exp(rng.normal(-0.1, 0.2, (count, 1))) + covered * added + soles
 
 
-def learn_region(gaps: np.ndarray, kinds: int) -> dict[str, np.ndarray]:
+def filled(gaps: np.ndarray) -> np.ndarray:
+    """Hidden nodes get their usual share of each person's mean gap."""
+    means = np.nanmean(gaps, 1, keepdims=True)
+    return np.where(np.isnan(gaps), np.ma.median(np.ma.masked_invalid(gaps / means), 0).filled(1) * means, gaps)
+
+
+def learn_region(gaps: np.ndarray, traits: np.ndarray, kinds: int) -> dict[str, np.ndarray]:
     """Kinds of dress, by k-means, from (people, nodes) gaps. Square roots make it mind which skin is covered."""
-    gaps = gaps[np.nanpercentile(gaps, 90, axis=1) > 0.002]
-    hidden = np.isnan(gaps)
-    gaps = np.where(
-        hidden,
-        np.nan_to_num(np.nanmedian(gaps / np.nanmean(gaps, 1, keepdims=True), 0)) * np.nanmean(gaps, 1, keepdims=True),
-        gaps,
-    )
+    worn = np.nanpercentile(gaps, 90, axis=1) > 0.002
+    gaps, traits = filled(gaps[worn]), traits[worn]
     roots = np.sqrt(np.maximum(gaps, 0))
-    clusters = KMeans(kinds, n_init=3, random_state=0).fit(roots)
-    distances = clusters.transform(roots)
-    learned = []
+    roots -= traits @ np.linalg.lstsq(traits, roots - roots.mean(0), rcond=None)[0]
+    clusters = KMeans(kinds, n_init=2, random_state=0).fit(roots)
+    distances, learned = clusters.transform(roots), []
     for kind in range(kinds):
         # A rare kind borrows its nearest outsiders, for a covariance that is not too narrow.
         members = np.union1d(np.flatnonzero(clusters.labels_ == kind), distances[:, kind].argsort()[:LEAST_MEMBERS])
-        mean = gaps[members].mean(0)
-        centred = (gaps[members] - mean) / np.sqrt(len(members))
+        line = Ridge(RIDGE * len(members)).fit(traits[members], gaps[members])
+        mean, centred = line.intercept_, (gaps[members] - line.predict(traits[members])) / np.sqrt(len(members))
         _, sizes, directions = np.linalg.svd(centred, full_matrices=False)
         modes = sizes[:MODES, None] * directions[:MODES]
-        rest = (centred**2).sum(0) - (modes**2).sum(0)
-        covered = mean > 0.25 * np.percentile(mean, 80)
-        folds = np.sqrt(np.maximum(rest, 0) + (UNLEARNED * mean) ** 2)
-        learned.append((np.mean(clusters.labels_ == kind), mean[covered].mean(), mean, modes, folds))
-    return dict(
-        zip(("shares", "looseness", "means", "modes", "folds"), map(np.array, zip(*learned, strict=True)), strict=True)
-    )
+        folds = np.sqrt(np.maximum((centred**2).sum(0) - (modes**2).sum(0), 0))
+        looseness = mean[mean > 0.25 * np.percentile(mean, 80)].mean()
+        learned.append((np.mean(clusters.labels_ == kind), looseness, mean, line.coef_, modes, folds))
+    return dict(zip(cloth.PARTS, map(np.array, zip(*learned, strict=True)), strict=True))
 
 
-def learn(body: BodyModel, gaps: np.ndarray) -> dict[str, np.ndarray]:
+def learn(body: BodyModel, gaps: np.ndarray, places: np.ndarray) -> dict[str, np.ndarray]:
     rng, regions = np.random.default_rng(0), nodes.nodes_of(body).regions
-    arrays = {}
+    analysis = PCA(TRAITS, whiten=True, random_state=0).fit(places.reshape(len(places), -1))
+    directions = analysis.components_ / np.sqrt(analysis.explained_variance_)[:, None]
+    arrays = {"trait_origin": analysis.mean_.astype("f4"), "trait_directions": directions.astype("f4")}
+    traits = np.tile(analysis.transform(places.reshape(len(places), -1)), (SIZES, 1))
+    varied = np.concatenate([gaps, resized(np.tile(gaps, (SIZES - 1, 1)), body, rng)])
     for index, name in enumerate(nodes.REGIONS):
-        own = gaps[:, regions == index]
-        if name in ("top", "bottom"):
-            own = with_thickness(np.tile(own, (3, 1)), rng)
-        arrays |= {f"{name}/{part}": array.astype(np.float16) for part, array in learn_region(own, KINDS[name]).items()}
+        rows = slice(len(gaps) if name == "head" else None)
+        learned = learn_region(varied[rows, regions == index], traits[rows], KINDS[name])
+        arrays |= {f"{name}/{part}": array.astype(np.float16) for part, array in learned.items()}
     return arrays
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("clothes")
-    parser.add_argument("--people", type=int, default=480)
+    parser.add_argument("--people", type=int, default=640)
     arguments, body = parser.parse_args(), load_body()
-    gaps, _ = measure_gaps(body, arguments.clothes, arguments.people)
-    save_arrays(cloth.CLOTH_FILE, cloth.KIND, cloth.VERSION, learn(body, gaps))
+    measured = measure_gaps(body, arguments.clothes, arguments.people)
+    save_arrays(cloth.CLOTH_FILE, cloth.KIND, cloth.VERSION, learn(body, *measured))
 
 
 if __name__ == "__main__":

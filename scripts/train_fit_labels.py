@@ -55,7 +55,7 @@ def make_people(body: BodyModel, folder: str, patches: np.ndarray, rng: np.rando
     for _ in range(PEOPLE):
         shape, sex = random_body(body, rng)
         surface = dressed(body, shape, random_clothes(body, sex, wardrobe, rng))
-        points, normals = outside(surface, 0.018)
+        points, normals = outside(surface.vertices, surface.triangles, 0.018)
         on_surface = cKDTree(surface.vertices).query(points)[1]
         on_skin = cKDTree(body.vertices(shape)).query(points - 0.01 * normals)[1]
         weights = surface.weight_joints[on_surface], surface.weight_values[on_surface]

@@ -1,37 +1,36 @@
 """Random dressed bodies at rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+from scipy.spatial import cKDTree
 
 from layfigure.solver.body.model import BodyModel
 from layfigure.solver.fit.cloud import outer_surface, sample_surface, thinned
 from layfigure.solver.fit.markers import skin_normals
+from layfigure.solver.rotations import unit
 from layfigure.solver.synth.garments import Garment, choose_garments
 from layfigure.solver.synth.outfits import random_outfit
+from layfigure.solver.synth.people import Person
 from layfigure.solver.synth.surface import Surface, Wearable, bare
 
+_DEEPEST_SPAN = 0.07
 
-@dataclass(frozen=True)
-class Slack:
-    """Goes over a procedural outfit. No seam follows an armpit or a crotch, so the cloth spans them."""
 
-    rounds: int
+def spanned(person: Person, radius: float) -> np.ndarray:
+    """The vertices of someone in a procedural outfit, with the cloth drawn across hollows narrower than a ball.
 
-    def put_on(self, surface: Surface, body: BodyModel, shape: np.ndarray) -> Surface:
-        vertices, count = surface.vertices.copy(), len(body.template)
-        cloth = vertices[:count]
-        covered = (np.linalg.norm(cloth - body.vertices(shape), axis=1) > 0.001) & ~body.part_mask("head", "foot")
-        ends = body.quads.ravel(), np.roll(body.quads, 1, 1).ravel()
-        averaging = sparse.csr_array((1 / np.bincount(ends[0])[ends[0]], ends), dtype=np.float32)
-        for turn in range(self.rounds):
-            if turn % 25 == 0:
-                normals = skin_normals(body, cloth) * covered[:, None]
-            step = averaging @ cloth - cloth
-            cloth += 0.8 * step * (np.einsum("va,va->v", step, normals) > 0)[:, None]
-        return surface._replace(vertices=vertices)
+    Cloth does not follow an armpit, a crotch or a spine, and neither does a scanner's mesh.
+    """
+    body, vertices = person.body, person.vertices.copy()
+    cloth = vertices[: len(person.skin)]
+    covered = (np.linalg.norm(cloth - person.skin, axis=1) > 0.001) & ~body.part_mask("head", "foot")
+    some = np.flatnonzero(~body.part_mask("head", "hand", "foot"))
+    centres = (cloth + radius * skin_normals(body, cloth))[some]
+    centres = centres[np.isinf(cKDTree(cloth[some]).query(centres, distance_upper_bound=0.97 * radius)[0])]
+    steps = centres[cKDTree(centres).query(cloth[covered])[1]] - cloth[covered]
+    cloth[covered] += unit(steps) * np.clip(np.linalg.norm(steps, axis=1, keepdims=True) - radius, 0, _DEEPEST_SPAN)
+    return vertices
 
 
 def random_body(body: BodyModel, rng: np.random.Generator) -> tuple[np.ndarray, str]:
@@ -53,6 +52,6 @@ def dressed(body: BodyModel, shape: np.ndarray, clothes: Sequence[Wearable]) -> 
     return surface
 
 
-def outside(surface: Surface, spacing: float) -> tuple[np.ndarray, np.ndarray]:
+def outside(vertices: np.ndarray, triangles: np.ndarray, spacing: float) -> tuple[np.ndarray, np.ndarray]:
     """Points and normals, as the fitter takes them from a scan."""
-    return outer_surface(thinned(sample_surface(surface.vertices, surface.triangles, 45_000), spacing))
+    return outer_surface(thinned(sample_surface(vertices, triangles, 45_000), spacing))

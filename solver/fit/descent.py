@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from .markers import POSE, Markers, Posed
+from .markers import POSE, SHAPE, Markers, Posed
 from .priors import Prior
 
 _TRIES = 4
@@ -16,7 +16,7 @@ class Pulls(NamedTuple):
     """Residuals `direction . position - target` of markers. Weights are in the directions and targets.
 
     With `rows`, the residuals of a row are summed. With `spread`, the lower Cholesky factor of their covariance,
-    the rows err together.
+    the rows err together. With `by_shape`, each row also has its product with the shape.
     """
 
     markers: np.ndarray
@@ -24,6 +24,7 @@ class Pulls(NamedTuple):
     targets: np.ndarray
     rows: np.ndarray | None = None
     spread: np.ndarray | None = None
+    by_shape: np.ndarray | None = None
 
     @classmethod
     def along(cls, markers: np.ndarray, directions: np.ndarray, goals: np.ndarray, weights: np.ndarray) -> "Pulls":
@@ -38,11 +39,15 @@ class Pulls(NamedTuple):
 
     def residuals(self, posed: Posed) -> np.ndarray:
         each = (self.directions * posed.points[self.markers]).sum(1) - self.targets
-        return self._whitened(each if self.rows is None else np.bincount(self.rows, each))
+        rows = each if self.rows is None else np.bincount(self.rows, each)
+        return self._whitened(rows if self.by_shape is None else rows + self.by_shape @ posed.parameters[SHAPE])
 
     def jacobian(self, markers: Markers, posed: Posed) -> np.ndarray:
         rows = np.arange(len(self.markers)) if self.rows is None else self.rows
-        return self._whitened(markers.jacobian(posed, self.markers, self.directions, rows))
+        jacobian = markers.jacobian(posed, self.markers, self.directions, rows)
+        if self.by_shape is not None:
+            jacobian[:, SHAPE] += self.by_shape
+        return self._whitened(jacobian)
 
     def _whitened(self, values: np.ndarray) -> np.ndarray:
         return values if self.spread is None else solve_triangular(self.spread, values, lower=True, check_finite=False)

@@ -4,8 +4,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack, solve_triangular
 from scipy.special import softmax
 
-from ..body.population import Gaussian
-from .cloth import Region
+from .cloth import Gaps, Region
 from .priors import Builds
 
 # Neither clothes nor bodies are as Gaussian as the model has them, so evidence counts for this much of itself.
@@ -18,7 +17,13 @@ def inverted(covariance: np.ndarray) -> np.ndarray:
 
 
 def dress_chances(
-    region: Region, chances: np.ndarray, gaps: Gaussian, seen: np.ndarray, precision: np.ndarray, pull: np.ndarray
+    region: Region,
+    chances: np.ndarray,
+    gaps: Gaps,
+    shape: np.ndarray,
+    seen: np.ndarray,
+    precision: np.ndarray,
+    pull: np.ndarray,
 ) -> np.ndarray:
     """The prior `chances` of a region's kinds of dress, in the light of the offsets at the `seen` nodes.
 
@@ -29,13 +34,13 @@ def dress_chances(
     if len(rows) < 3:
         return chances
     given_others = inverted(precision[np.ix_(rows, rows)])
-    unexplained = given_others @ pull[rows] + gaps.mean[seen[rows]]
+    unexplained = given_others @ pull[rows] + gaps.expected(shape)[seen[rows]]
     given_others -= gaps.covariance[np.ix_(seen[rows], seen[rows])]
-    scores = np.full(len(chances), -np.inf)
+    means, scores = region.means + region.slopes @ shape, np.full(len(chances), -np.inf)
     for kind in np.flatnonzero(chances > 1e-9):
         covariance = given_others + region.covariances[kind].take(own, 0).take(own, 1)
         factor = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True, clean=False)[0]
-        whitened = solve_triangular(factor, unexplained - region.means[kind, own], lower=True, check_finite=False)
+        whitened = solve_triangular(factor, unexplained - means[kind, own], lower=True, check_finite=False)
         scores[kind] = np.log(chances[kind]) - _TEMPER * (whitened @ whitened / 2 + np.log(np.diag(factor)).sum())
     return softmax(scores)
 

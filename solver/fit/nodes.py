@@ -37,7 +37,7 @@ class Nodes:
     regions: np.ndarray
     """(NODES,) indices into `REGIONS`."""
     squared_distances: np.ndarray
-    """(NODES, NODES) at rest. Skin that faces apart counts as far apart."""
+    """(2, NODES, NODES) at rest, to nodes and to their mirror images. Skin that faces apart is far apart."""
     detail: np.ndarray
     """(MARKERS, NODES) covariance of what the shape space lacks, along the normals."""
     unruly: np.ndarray
@@ -46,6 +46,12 @@ class Nodes:
     """Interpolates from nodes."""
     to_vertices: sparse.csr_array
     """Interpolates from markers."""
+
+    def alike(self, reach: float, symmetry: float = 0) -> np.ndarray:
+        """(NODES, NODES) correlations of a field that is smooth over `reach` metres, and this alike on both sides."""
+        own, across = np.exp(-self.squared_distances / (2 * reach**2))
+        covariance = own + symmetry * across
+        return covariance / np.sqrt(np.outer(np.diag(covariance), np.diag(covariance)))
 
 
 @lru_cache(maxsize=2)
@@ -78,7 +84,7 @@ def nodes_of(body: BodyModel) -> Nodes:
     return Nodes(
         squared.argmin(1),
         regions,
-        squared[:NODES].astype(float),
+        np.stack([squared[:NODES], mirrored[:NODES]]).astype(float),
         detail * np.outer(scales, scales[:NODES]),
         np.where(body.part_mask("hand")[own], 0.006**2, 0),
         _interpolation(places[:NODES], places, 0.022),

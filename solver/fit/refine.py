@@ -50,8 +50,6 @@ class Refinement:
     subject: Subject
     parameters: np.ndarray
     options: FitOptions = field(default_factory=FitOptions)
-    inside: bool = True
-    """Whether the body is held inside the scan."""
 
     def __post_init__(self) -> None:
         size, options = self.subject.true_size, self.options
@@ -60,14 +58,14 @@ class Refinement:
         known = {"stature": stature and stature / size, "mass": options.weight and options.weight / size**3}
         self.known = {name: value for name, value in known.items() if value}
         self.nodes = nodes_of(self.body)
-        self.regions = load_cloth(self.nodes)
+        self.regions = load_cloth(self.body)
         self.builds = builds_of(self.body, self.options.sex)
         self.markers = markers_of(self.body, MARKERS, self.body.size)
         shapes = self.builds.blended()
         self.parameters = np.concatenate([self.parameters, shapes.mean[len(self.parameters) - SHAPE.start :]])
         self.dress = first_chances(self.regions, self.options.clothing)
         self.gaps = gap_prior(self.regions, self.dress)
-        self.gap, self.detail = 0.7 * self.gaps.mean, np.zeros(MARKERS)
+        self.gap, self.detail = 0.7 * self.gaps.expected(self.parameters[SHAPE]), np.zeros(MARKERS)
         self.outlying = np.zeros(NODES)
         self._believe(shapes)
 
@@ -115,7 +113,7 @@ class Refinement:
         offsets, posed = self.offsets, self.posed
         unsure = np.sqrt(1 / np.maximum(offsets.weights, 1) + self.nodes.unruly[self.nodes.of_marker])
         excess = self.detail - offsets.at_markers - 2 * unsure - 0.001
-        out = np.flatnonzero((excess > 0) & self.inside)
+        out = np.flatnonzero(excess > 0)
         goals = posed.points[out] - excess[out, None] * posed.normals[out]
         return Pulls.along(
             out, posed.normals[out], goals, robust(excess[out], 0.02) / np.hypot(_INSIDE_SPREAD, unsure[out])
@@ -134,7 +132,8 @@ class Refinement:
         seen = self.seen
         covariance = (self.gaps.covariance[seen] + self.nodes.detail[seen]).take(seen, 1)
         covariance[np.diag_indices(len(seen))] += self.noise + self.outlying[seen]
-        return self.offsets.pulls(self.nodes, seen, self.posed.points, self.posed.normals, self.gaps.mean), covariance
+        rows = self.offsets.pulls(self.nodes, seen, self.posed.points, self.posed.normals, self.gaps.mean)
+        return rows._replace(by_shape=self.gaps.slopes[seen]), covariance
 
     def _step(self) -> None:
         rows, covariance = self._rows()
@@ -146,7 +145,7 @@ class Refinement:
         left[self.seen] = solve_triangular(
             spread, -self.pulls[0].residuals(self.posed), trans=1, lower=True, check_finite=False
         )
-        self.gap = self.gaps.mean + self.gaps.covariance @ left
+        self.gap = self.gaps.expected(self.parameters[SHAPE]) + self.gaps.covariance @ left
         self.detail = self.nodes.detail @ left
 
     def _weigh_evidence(self) -> None:
@@ -159,7 +158,7 @@ class Refinement:
         precision = inverted(covariance + jacobian @ freedom @ jacobian.T)
         pull = precision @ (jacobian @ (freedom @ gradient) - rows.residuals(self.posed))
         self.dress = [
-            dress_chances(region, chances, self.gaps, self.seen, precision, pull)
+            dress_chances(region, chances, self.gaps, self.parameters[SHAPE], self.seen, precision, pull)
             for region, chances in zip(self.regions, first_chances(self.regions, self.options.clothing), strict=True)
         ]
         self.gaps = gap_prior(self.regions, self.dress)

@@ -1,0 +1,93 @@
+"""Moves a fitted body's vertices onto the scan's own surface, clothes and hair included."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+from scipy.spatial import cKDTree
+
+from ..body.mesh import load_mesh
+from ..body.rulers import area_normals
+from ..body.unskinning import unskin
+from ..errors import InputError
+from ..progress import Progress, silent
+from ..rotations import to_matrices, unit
+from .cloud import outer_surface, sample_surface, sums_by, thinned
+from .descent import robust
+from .result import FittedBody
+from .scan_scene import LEAST_POINTS, usable_scan
+from .subject import moved
+
+_SAMPLES = 400_000
+_SPACING = 0.007
+# For each round: the stiffness of the mesh, and the distance in metres past which matches fade.
+_ROUNDS = ((20, 0.04), (8, 0.03), (3, 0.02), (1, 0.012), (0.3, 0.008), (0.15, 0.006))
+_TURN = 0.015
+"""A unit of difference between normals counts as this many metres."""
+
+
+@dataclass(frozen=True)
+class Registration:
+    vertices: np.ndarray
+    """(V, 3) in the body's topology, and in the input's frame and unit."""
+    rest_vertices: np.ndarray
+    """The same in the rest pose, in metres, as a shape space takes them."""
+
+
+def register(
+    fitted: FittedBody, vertices: np.ndarray, faces: np.ndarray | None = None, *, progress: Progress = silent
+) -> Registration:
+    """Non-rigid ICP from the fit. Skin that the scan does not show is carried along by its neighbours."""
+    progress("Following the surface", 0.0)
+    mesh, from_input = load_mesh(), np.linalg.inv(fitted.to_input)
+    skin = moved(fitted.vertices, from_input)
+    points, normals = _person(fitted, moved(sample_surface(*usable_scan(vertices, faces), _SAMPLES), from_input))
+    tree, stiffness = cKDTree(np.hstack([points, _TURN * normals])), _stiffness(mesh.quads, skin)
+    shown = np.flatnonzero(~mesh.hidden)
+    shifts = np.nan_to_num(fitted.gap)[:, None] * unit(area_normals(mesh.quads, skin))
+    shifts = _solve(3 * stiffness, np.isfinite(fitted.gap) & ~mesh.hidden, shifts)
+    for done, (stiff, reach) in enumerate(_ROUNDS, 1):
+        surface = skin + shifts
+        facing = unit(area_normals(mesh.quads, surface))
+        places = np.hstack([surface, _TURN * facing])[shown]
+        # Matched both ways, so that the mesh neither leaves the scan nor misses its bulges.
+        some = min(len(points), len(shown))
+        own = np.concatenate([shown, shown[cKDTree(places).query(tree.data[:some])[1]]])
+        theirs = np.concatenate([tree.query(places)[1], np.arange(some)])
+        steps = points[theirs] - surface[own]
+        agreement = np.clip(2 * (facing[own] * normals[theirs]).sum(1) - 0.5, 0, 1)
+        weights = agreement * robust(np.linalg.norm(steps, axis=1), reach + _SPACING) ** 2
+        across = (steps * normals[theirs]).sum(1, keepdims=True) * normals[theirs]
+        totals = np.bincount(own, weights, len(skin))
+        goals = shifts + sums_by(own, across * weights[:, None], len(skin)) / np.maximum(totals, 1e-9)[:, None]
+        shifts = _solve(stiff * stiffness, totals, goals)
+        progress("Following the surface", done / len(_ROUNDS))
+    transforms = mesh.bone_transforms(mesh.points_of(fitted.rest_vertices), to_matrices(fitted.pose))
+    at_rest = unskin(skin + shifts, mesh.weight_joints, mesh.weight_values, transforms).vertices
+    return Registration(moved(skin + shifts, fitted.to_input), at_rest)
+
+
+def _person(fitted: FittedBody, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Those of the points, given in the body's frame, that are neither floor nor anyone else; and their normals."""
+    from_input = np.linalg.inv(fitted.to_input)
+    planes = fitted.planes @ fitted.to_input
+    heights = (points @ planes[:, :3].T + planes[:, 3]) / np.linalg.norm(planes[:, :3], axis=1)
+    points = points[(np.abs(heights) > 0.005).all(1)]
+    points = points[np.isfinite(cKDTree(moved(fitted.points, from_input)).query(points, distance_upper_bound=0.025)[0])]
+    if len(points) < LEAST_POINTS:
+        raise InputError("The scan does not lie where the body was fitted. Give the same scan, unmoved, or fit again.")
+    return outer_surface(thinned(points, _SPACING))
+
+
+def _stiffness(quads: np.ndarray, vertices: np.ndarray) -> sparse.csr_array:
+    """The mesh's Laplacian. Short edges are stiffer, which keeps the detail of fingers and face from crumpling."""
+    first, second = quads.ravel(), np.roll(quads, 1, 1).ravel()
+    lengths = np.linalg.norm(vertices[first] - vertices[second], axis=1)
+    return sparse.csgraph.laplacian(sparse.csr_array(((0.012 / np.clip(lengths, 0.002, 0.03)) ** 2, (first, second))))
+
+
+def _solve(stiffness: sparse.csr_array, weights: np.ndarray, goals: np.ndarray) -> np.ndarray:
+    """The smooth (V, 3) shifts that come near the weighted goals. Far from any, they die away."""
+    system = sparse.csc_matrix(stiffness + sparse.diags_array(weights + 0.004))
+    return splu(system, "MMD_AT_PLUS_A", options={"SymmetricMode": True}).solve(weights[:, None] * goals)

@@ -1,0 +1,171 @@
+"""Fits of synthetic people, whose bare bodies are known."""
+
+import pickle
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from fit_training.cases import SENSOR, photographed, scanned, someone, surface_error
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial import cKDTree
+
+import layfigure
+from layfigure.solver.body.skinning import skin
+from layfigure.solver.body.tape import measure
+from layfigure.solver.fit.registration import register
+from layfigure.solver.rotations import to_matrices
+from layfigure.solver.skeleton import INDEX, LIMB_JOINTS
+from layfigure.solver.synth.outfits import Outfit
+
+CASUAL, LOOSE = Outfit(top=0.4, bottom=0.4), Outfit(top=0.9, bottom=0.8)
+
+
+@cache
+def case(*clothes):
+    person = someone(3, "standing", clothes)
+    cloud = scanned(person)
+    return person, cloud, layfigure.fit_scan(cloud)
+
+
+def truth_of(person):
+    return measure(person.body, person.body.vertices(person.shape)).values
+
+
+def value(fitted, name):
+    return fitted.measurements[name].value
+
+
+def test_a_bare_scan_is_followed_closely():
+    person, _, fitted = case()
+    assert surface_error(person, fitted.vertices) < 0.0025
+    for name in ("stature", "chest", "waist", "hip"):
+        assert value(fitted, name) == pytest.approx(truth_of(person)[name], abs=0.012)
+    assert fitted.quality == "good"
+    assert "The upper body was taken to be bare, and the lower body bare." in fitted.assumptions
+
+
+def test_the_body_is_found_under_loose_clothes():
+    person, _, fitted = case(LOOSE)
+    assert surface_error(person, fitted.vertices) < 0.01
+    assert value(fitted, "stature") == pytest.approx(truth_of(person)["stature"], abs=0.02)
+    assert np.nanmean(fitted.gap[person.body.part_mask("torso")]) > 0.012
+
+
+def test_sigmas_grow_with_the_clothes_and_with_unseen_sides():
+    bare, casual, loose = (case(*clothes)[2].measurements["waist"].sigma for clothes in ((), (CASUAL,), (LOOSE,)))
+    front = layfigure.fit_depth(photographed(case(CASUAL)[0], 0)[0], SENSOR.camera)
+    assert bare < casual < loose
+    assert casual < front.measurements["waist"].sigma
+    assert np.isnan(front.gap).mean() > 0.3
+
+
+@pytest.mark.parametrize(("pose", "heading"), [("standing", 0), ("habit", 3.1), ("striding", 1.5), ("seated", 0.6)])
+def test_poses_are_found_from_any_side(pose, heading):
+    person = someone(7, pose, [CASUAL])
+    depth, seen = photographed(person, heading)
+    assert surface_error(seen, layfigure.fit_depth(depth, SENSOR.camera).vertices) < 0.015
+    assert surface_error(person, layfigure.fit_scan(scanned(person)).vertices) < 0.008
+
+
+@settings(max_examples=4)
+@given(st.integers(1, 1 << 30), st.sampled_from([1000, 100, 1 / 0.0254, 1]))
+def test_a_rigid_motion_or_another_unit_changes_nothing(seed, per_metre):
+    _, cloud, fitted = case(CASUAL)
+    rng = np.random.default_rng(seed)
+    turn, shift = to_matrices(rng.normal(0, 2, 3)), rng.normal(0, 20, 3)
+    moved = layfigure.fit_scan((cloud @ turn.T + shift) * per_metre)
+    assert np.abs((moved.vertices / per_metre - shift) @ turn - fitted.vertices).max() < 0.001
+    assert moved.metres_per_unit == pytest.approx(1 / per_metre)
+    assert moved.up @ turn == pytest.approx(fitted.up, abs=0.01)
+    for name in ("stature", "chest", "waist", "hip"):
+        assert value(moved, name) == pytest.approx(value(fitted, name), abs=0.001)
+
+
+def test_the_rest_body_and_the_pose_give_the_vertices():
+    person, _, fitted = case(CASUAL)
+    body, fitted = person.body, pickle.loads(pickle.dumps(fitted))
+    transforms = body.bone_transforms(body.points_of(fitted.rest_vertices), to_matrices(fitted.pose))
+    posed = skin(fitted.rest_vertices, body.weight_joints, body.weight_values, transforms)
+    assert posed @ fitted.to_input[:3, :3].T + fitted.to_input[:3, 3] == pytest.approx(fitted.vertices, abs=1e-5)
+    for name in LIMB_JOINTS:
+        assert np.linalg.norm(fitted.joints[name] - person.joints[INDEX[name]]) < 0.04
+
+
+def test_a_stature_or_a_distance_scales_a_photogrammetry_scan():
+    person, cloud, fitted = case(CASUAL)
+    cloud, stature = cloud * 0.21, truth_of(person)["stature"]
+    unscaled = layfigure.fit_scan(cloud)
+    assert unscaled.quality == "fair"
+    assert "no known unit" in unscaled.assumptions[0]
+    assert unscaled.measurements["stature"].sigma > 0.08
+    by_stature = layfigure.fit_scan(cloud, stature=stature)
+    assert value(by_stature, "stature") == pytest.approx(stature)
+    assert by_stature.metres_per_unit == pytest.approx(1 / 0.21, rel=0.015)
+    by_distance = layfigure.fit_scan(cloud, distance=((0, 0, 0), (0, 0.21, 0), 1.0))
+    assert value(by_distance, "waist") == pytest.approx(value(fitted, "waist"), abs=0.001)
+
+
+def test_a_child_keeps_their_size():
+    person, cloud, _ = case()
+    fitted = layfigure.fit_scan(cloud * 650)
+    assert value(fitted, "stature") == pytest.approx(0.65 * truth_of(person)["stature"], abs=0.01)
+    assert "fitted as an adult" in fitted.warnings[0]
+
+
+def test_what_the_user_knows_is_used():
+    person, _, _ = case(LOOSE)
+    truth, depth = truth_of(person), photographed(person, 0)[0]
+    plain = layfigure.fit_depth(depth, SENSOR.camera)
+    told = layfigure.fit_depth(depth, SENSOR.camera, stature=truth["stature"], weight=truth["mass"], clothing="loose")
+    assert value(told, "stature") == pytest.approx(truth["stature"], abs=0.006)
+    assert value(told, "mass") == pytest.approx(truth["mass"], abs=2.5)
+    assert told.measurements["waist"].sigma < plain.measurements["waist"].sigma
+    assert value(layfigure.fit_depth(depth, SENSOR.camera, clothing="tight"), "mass") > value(plain, "mass") + 3
+    female, male = (layfigure.fit_depth(depth, SENSOR.camera, sex=sex) for sex in ("female", "male"))
+    assert value(female, "shoulder_width") < value(male, "shoulder_width")
+
+
+def test_clicks_overrule_the_way_that_a_person_seems_to_face():
+    depth, seen = photographed(case(LOOSE)[0], 0)
+    pixels = {name: SENSOR.camera.project(seen.joints[INDEX[name]]) for name in LIMB_JOINTS}
+    swapped = {name: pixels[LIMB_JOINTS[at ^ 1]] for at, name in enumerate(LIMB_JOINTS)}
+    for clicks, facing in ((pixels, -1), (swapped, 1)):
+        fitted = layfigure.fit_depth(depth, SENSOR.camera, joints=clicks)
+        assert np.sign(fitted.to_input[2, 2]) == facing
+
+
+def test_a_fit_that_leaves_much_unexplained_is_not_called_good():
+    person, cloud, _ = case(CASUAL)
+    rng = np.random.default_rng(0)
+    directions = rng.normal(size=(len(cloud) // 2, 3))
+    pack = (
+        person.joints[INDEX["chest"]]
+        + (0, -0.1, -0.42)
+        + 0.32 * directions / np.linalg.norm(directions, axis=1)[:, None]
+    )
+    fitted = layfigure.fit_scan(np.concatenate([cloud, pack]))
+    assert fitted.quality == "poor"
+    assert "does not account for" in fitted.warnings[0]
+
+
+def test_the_registration_lies_on_the_clothes():
+    person, cloud, fitted = case(LOOSE)
+    registration = register(fitted, cloud)
+    trunk = person.body.part_mask("torso")
+    cloth = cKDTree(cloud)
+    assert np.median(cloth.query(fitted.vertices[trunk])[0]) > 0.01
+    assert np.median(cloth.query(registration.vertices[trunk])[0]) < 0.004
+    assert measure(person.body, registration.rest_vertices).values["waist"] > value(fitted, "waist") + 0.08
+    with pytest.raises(layfigure.InputError, match="does not lie where"):
+        register(replace(fitted, points=fitted.points + 5), cloud)
+
+
+def test_progress_is_reported_and_can_cancel():
+    def cancel(stage, done):
+        if stage == "Fitting the body" and 0.3 < done < 1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        layfigure.fit_scan(case()[1], progress=cancel)
