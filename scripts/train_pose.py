@@ -42,7 +42,7 @@ def train_prior(crowd: Crowd, rng: np.random.Generator, components: int = 128) -
 def train_network(name: str, crowd: Crowd, rng: np.random.Generator, steps: int | None = None) -> None:
     batch, loss, outputs, width, depth, usual_steps = {
         "rigger": (networks.rigger_batch, networks.rigger_loss, 66, 128, 3, 2000),
-        "lifter": (networks.lifter_batch, networks.lifter_loss, 40 * (1 + networks.READINGS), 384, 5, 9000),
+        "lifter": (networks.lifter_batch, networks.lifter_loss, 40 * (1 + networks.READINGS), 384, 5, 18000),
     }[name]
     networks.torch.manual_seed(0)
     batches = partial(batch, crowd, rng)
@@ -56,7 +56,7 @@ def train_network(name: str, crowd: Crowd, rng: np.random.Generator, steps: int 
 
 def main() -> None:
     corpus = load_corpus(MOCAP)
-    crowd = Crowd(corpus, ~np.isin(corpus.subject, HELD_OUT), variety=1.0)
+    crowd = Crowd(corpus, ~np.isin(corpus.subject, HELD_OUT), variety=0.8)
     for part in sys.argv[1:] or ("prior", "rigger", "lifter"):
         rng = np.random.default_rng(0)
         train_prior(crowd, rng) if part == "prior" else train_network(part, crowd, rng)

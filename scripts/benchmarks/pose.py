@@ -56,7 +56,7 @@ def run(shared: Path) -> Iterator[Row]:
         yield Row("Open that library", time.perf_counter() - start, "1 s")
         yield Row("Solve with that library", ours(library=path), "0.5x", "default library", usual)
         yield Row("The paper's method on that library", ours(library=path, method="jiang"), "", *peer)
-        command = [sys.executable, "-m", "layfigure.cli.main", "library", "build", shared / "mocap" / "asf_amc"]
+        command = [Path(sys.executable).with_name("layfigure"), "library", "build", shared / "mocap" / "asf_amc"]
         seconds, megabytes = whole_process([*command, "-o", Path(folder, "small.poses")])
         yield Row("`layfigure library build`, 160 gzipped AMC clips", seconds, megabytes=megabytes)
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from layfigure.solver import skeleton
-from layfigure.solver.pose.descriptors import BAR_LENGTH, BARS, describe
+from layfigure.solver.pose.descriptors import BAR_LENGTH, BARS, JOINTS_FROM_BARS, describe
 from layfigure.solver.pose.limits import LOWER, UPPER
 from layfigure.solver.pose.proportions import factors_of, scaled_offsets
 from layfigure.solver.rotations import frame, inverse, rotate, shortest_arc, to_matrices, to_vectors, unit
@@ -24,6 +24,7 @@ Points = dict[str, np.ndarray]
 @dataclass
 class Corpus:
     vectors: np.ndarray  # (n, 22, 3) local rotation vectors, heading removed
+    joints: np.ndarray  # (n, 12, 3) as captured, y up, mid-hips at the origin
     factors: np.ndarray  # (n, 7) the performer's proportions
     rarity: np.ndarray  # (n,) how far the pose lies from its neighbours
     subject: np.ndarray  # (n,)
@@ -60,7 +61,8 @@ def load_corpus(mocap: Path) -> Corpus:
     excess[:, extremities] = 0
     keep = (excess.max((1, 2)) < 0.5) & (np.abs(points["pelvis"]).sum(1) > 0)
     vectors = vectors.clip(LOWER, UPPER)[keep]
-    return Corpus(vectors, factors[keep], _rarity(bars[keep]), subject[keep])
+    captured = rotate(inverse(heading)[:, None], JOINTS_FROM_BARS @ bars)[keep]
+    return Corpus(vectors, captured, factors[keep], _rarity(bars[keep]), subject[keep])
 
 
 def _rarity(bars: np.ndarray) -> np.ndarray:

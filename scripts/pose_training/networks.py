@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from layfigure.solver.pose.descriptors import BARS
+from layfigure.solver.pose.descriptors import BARS, JOINTS_FROM_BARS
 from layfigure.solver.pose.features import ASSUMED_FOCAL, click_features, joint_features
 from layfigure.solver.rotations import inverse, to_vectors
 
@@ -80,7 +80,11 @@ def _tensors(*arrays: np.ndarray) -> Batch:
 def lifter_batch(crowd: Crowd, rng: np.random.Generator, count: int = 3072) -> Batch:
     knows_size = rng.random(count) < 0.8
     knows_focal = knows_size & (rng.random(count) < 0.25)
-    photos = photograph(rng, crowd.draw(rng, count, anatomical=0.45).joints, ~knows_size)
+    captured = crowd.captured(rng, int(0.4 * count))
+    joints = np.concatenate([captured, crowd.draw(rng, count - len(captured), anatomical=0.62).joints])
+    # No captured skeleton is symmetric, and a limb that is merely short must not read as one that points away.
+    bars = BARS @ joints * np.exp(rng.normal(0, 0.025, (count, 11, 1)))
+    photos = photograph(rng, JOINTS_FROM_BARS @ bars, ~knows_size)
     rays = photos.pixels / np.where(knows_focal, photos.focal, ASSUMED_FOCAL)[:, None, None]
     return _tensors(
         click_features(rays, knows_size, knows_focal), photos.joints, photos.up, np.log(photos.distance / 5)
@@ -111,7 +115,7 @@ def lifter_loss(
 def rigger_batch(crowd: Crowd, rng: np.random.Generator, count: int = 1024) -> Batch:
     people = crowd.draw(rng, count, anatomical=1.0)
     joints = people.joints + rng.normal(0, 0.012, people.joints.shape)
-    features, torso = joint_features(BARS @ joints, (0, 1, 0) + rng.normal(0, 0.04, (count, 3)))
+    features, torso = joint_features(BARS @ joints, rng.normal((0, 1, 0), 0.04, (count, 3)))
     people.vectors[:, 0] = to_vectors(inverse(torso) @ people.orientations[:, 0])
     return _tensors(features, people.vectors.reshape(count, -1))
 

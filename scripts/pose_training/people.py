@@ -7,6 +7,7 @@ import numpy as np
 from layfigure.solver import skeleton
 from layfigure.solver.kernels import kernel
 from layfigure.solver.kinematics import pose_bones
+from layfigure.solver.pose.descriptors import mirror_joints
 from layfigure.solver.pose.limits import LOWER, UPPER
 from layfigure.solver.pose.proportions import scaled_offsets
 from layfigure.solver.skeleton import INDEX, SIDES
@@ -51,6 +52,12 @@ class Crowd:
         flip = rng.random(count) < 0.5
         vectors[flip] = vectors[flip][:, skeleton.MIRROR] * (1, -1, -1)
         return vectors, self.corpus.factors[frames]
+
+    def captured(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """(count, 12, 3) joints as they were captured, with what our skeleton would smooth away."""
+        joints = self.corpus.joints[rng.choice(self.tickets, count)]
+        joints[::2] = mirror_joints(joints[::2])
+        return joints
 
     def draw(self, rng: np.random.Generator, count: int, anatomical: float, mixing: float = 1.0) -> People:
         """A share `anatomical` has the joints and proportions of people at large; the rest keep CMU's."""
