@@ -1,0 +1,83 @@
+"""Posing characters, and the whole `layfigure pose` process."""
+
+import json
+import statistics
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import bpy
+
+import layfigure
+from layfigure.addon.character import Character
+from layfigure.addon.rig_mapping import detect_mapping
+from layfigure.addon.scene_files import find_character, open_scene
+from layfigure.solver.formats.clicks import read_clicks
+
+from .timing import Row, median_seconds, whole_process
+
+_COMMAND = Path(sys.executable).with_name("layfigure")
+
+
+def _character_rows(name: str, pose: layfigure.Pose) -> Iterator[Row]:
+    armature = find_character()
+    name = f"{name}, {len(armature.data.bones)} bones"
+    yield Row(f"Find the bones: {name}", median_seconds(lambda: detect_mapping(armature)))
+    character = Character(armature)
+    character.apply(pose)
+    bones = sorted(map(armature.pose.bones.get, character.controls), key=lambda bone: len(bone.parent_recursive))
+    matrices = [bone.matrix.copy() for bone in bones]
+
+    def bone_by_bone() -> None:
+        """The usual way for a script to set bones, here with the answers known."""
+        for bone, matrix in zip(bones, matrices, strict=True):
+            bone.matrix = matrix
+            bpy.context.view_layer.update()
+
+    yield Row(
+        f"Ground, retarget, evaluate and verify: {name}",
+        median_seconds(lambda: character.apply(pose), 21),
+        peer="`PoseBone.matrix` and an update for each bone",
+        peer_seconds=median_seconds(bone_by_bone),
+    )
+
+
+def _process(*words: object, repeats: int = 1, **environment: str) -> tuple[float, float]:
+    runs = [whole_process(words, **environment) for _ in range(repeats)]
+    return statistics.median(seconds for seconds, _ in runs), max(megabytes for _, megabytes in runs)
+
+
+def _command_rows(shared: Path, clicks: Path, folder: Path) -> Iterator[Row]:
+    def row(what: str, *words: object, target: str = "", **environment: str) -> Row:
+        seconds, megabytes = _process(_COMMAND, "pose", *words, **environment)
+        return Row(f"`layfigure pose`, {what}", seconds, target, megabytes=megabytes)
+
+    to_json = ("-o", folder / "pose.json")
+    yield row("from an empty cache", clicks, *to_json, target="15 s", LAYFIGURE_CACHE=str(folder / "cache"))
+    seconds, megabytes = _process(_COMMAND, "pose", clicks, *to_json, repeats=5)
+    imports, _ = _process(sys.executable, "-c", "import numba, scipy.spatial", repeats=5)
+    yield Row("`layfigure pose`, to JSON", seconds, "0.5x", "importing numba and scipy.spatial", imports, megabytes)
+    crowd = json.loads(clicks.read_text(encoding="utf-8"))
+    (folder / "crowd.json").write_text(json.dumps(crowd | {"people": 100 * crowd["people"]}), encoding="utf-8")
+    yield row("100 people to JSON", folder / "crowd.json", "--person", "all", *to_json)
+    for suffix in (".png", ".blend", ".glb"):
+        yield row(f"to {suffix}", clicks, "-o", folder / f"pose{suffix}")
+    for rig in ("human-male.glb", "Rogue.glb"):
+        yield row(f"{rig} to .blend", clicks, "--rig", shared / "rigs" / rig, "-o", folder / "rig.blend")
+
+
+def run(shared: Path) -> Iterator[Row]:
+    clicks = shared / "clicks/openpose/body25_body_only.json"
+    pose = layfigure.reconstruct_pose(read_clicks(clicks)[0].clicks)
+    with tempfile.TemporaryDirectory() as folder:
+        yield from _command_rows(shared, clicks, Path(folder))
+    layfigure.register()
+    open_scene(shared / "rigs/human-male.glb")
+    yield from _character_rows("human-male.glb", pose)
+    open_scene()
+    bpy.ops.preferences.addon_enable(module="rigify")
+    bpy.ops.object.armature_human_metarig_add()
+    bpy.ops.pose.rigify_generate()
+    yield from _character_rows("Rigify", pose)
+    layfigure.unregister()
