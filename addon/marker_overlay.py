@@ -53,7 +53,8 @@ def draw() -> None:
     view = photo_view(context.scene, context.space_data, context.region)
     if view is None or not (placement or markers_shown(context)):
         return
-    corner = np.array([free_span(context.area, context.region)[0], 0]) + 14 * interface_scale()
+    # The cards leave room below them for Blender's Adjust Last Operation.
+    corner = np.array([free_span(context.area, context.region)[0], 0]) + np.array([14, 46]) * interface_scale()
     active = view.reference.active
     for index, person in enumerate(view.reference.people):
         if index != active:

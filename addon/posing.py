@@ -15,7 +15,8 @@ from ..solver.camera import Camera
 from ..solver.pose.edits import depth_slope, look_different
 from ..solver.pose.result import Pose
 from ..solver.pose.staging import covering_position
-from ..solver.skeleton import LIMB_INDEX, forward_kinematics, local_rotations
+from ..solver.pose.upright import common_up
+from ..solver.skeleton import LIMB_INDEX, LIMB_JOINTS, forward_kinematics, local_rotations
 from .cameras import camera_to_world, match_camera, place_camera, read_camera
 from .character import Character
 from .people import clicks_of, hints_of, readings, set_readings, shown_pose
@@ -167,9 +168,27 @@ def _pelvis_under(to_world: np.ndarray, pose: Pose) -> np.ndarray:
     return to_world[:3, :3] @ pose.positions[0] + to_world[:3, 3]
 
 
-def solve_person(scene: bpy.types.Scene, person: LayfigurePerson, pose: Pose | None = None) -> Pose:
-    """Solve `person`, unless their `pose` is given, and stage their armature."""
-    poser = Poser(scene, person)
-    pose = pose or poser.solve()
-    poser.show((pose, *pose.alternatives))
-    return pose
+def solve_together(posers: Sequence[Poser]) -> None:
+    """Solve people afresh. The best seen of them places the camera, tilted so that they all share a floor."""
+    from ..solver.pose.reconstruct import reconstruct_pose
+
+    first, *others = sorted(posers, key=lambda poser: -_prominence(poser.person))
+    pose = first.solve()
+    on_foot = [poser for poser in others if _shows_feet(poser.person)]
+    if on_foot and _shows_feet(first.person) and not first.reference.locked:
+        poses = [pose, *(reconstruct_pose(clicks_of(poser.person), camera=pose.camera) for poser in on_foot)]
+        scales = [poser.character.scale_for(each) for poser, each in zip((first, *on_foot), poses, strict=True)]
+        up = common_up(poses, scales)
+        pose = replace(pose, up=up, alternatives=tuple(replace(other, up=up) for other in pose.alternatives))
+    first.show((pose, *pose.alternatives))
+    for poser in others:
+        poser.solve_and_show()
+
+
+def _prominence(person: LayfigurePerson) -> float:
+    pixels = [pixel for joint, pixel in clicks_of(person).items() if joint in LIMB_JOINTS]
+    return len(pixels) ** 2 * float(np.linalg.norm(np.ptp(pixels, axis=0))) if pixels else 0.0
+
+
+def _shows_feet(person: LayfigurePerson) -> bool:
+    return "left_ankle" in person.markers or "right_ankle" in person.markers

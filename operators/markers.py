@@ -177,8 +177,10 @@ class LAYFIGURE_OT_drag_marker(Operator):
         from ..addon.marker_drag import MarkerDrag
 
         view = photo_view(context.scene, context.space_data, context.region)
+        # What was hovered may be stale: a pen taps without hovering, and Blender skips a move after a key.
+        interaction.hovered = view.marker_at(event.mouse_region_x, event.mouse_region_y) if view else None
         if view is None or interaction.hovered is None:
-            return {"CANCELLED"}
+            return {"CANCELLED", "PASS_THROUGH"}
         view.reference.active, joint = interaction.hovered
         if event.ctrl and joint in FLIPPABLE:
             return self.attempt(self._flip, context, joint)

@@ -1,5 +1,6 @@
 """Solving, and the one-click tools that act on the result."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import bpy
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
     from ..addon.posing import Poser
 
 _FEWEST_CLICKS = 4
+
+
+def _enough(markers: Iterable[str]) -> bool:
+    """Those on the face, hands and feet do not count."""
+    return sum(name in LIMB_JOINTS for name in markers) >= _FEWEST_CLICKS
 
 
 class LAYFIGURE_OT_solve_pose(SolvingOperator):
@@ -47,19 +53,18 @@ class LAYFIGURE_OT_solve_pose(SolvingOperator):
                     poser.solve_and_show()
 
     def _solve_everyone(self, context: bpy.types.Context) -> None:
+        from ..addon.posing import solve_together
         from ..addon.rollback import start_posing, undone_on_error
 
         people = context.scene.camera.data.layfigure_reference.people
-        solvable = [person for person in people if len(person.markers) >= _FEWEST_CLICKS] or people[:1]
+        solvable = [person for person in people if _enough(person.markers.keys())] or people[:1]
         if len(solvable) < len(people):
-            self.report({"WARNING"}, f"Left out {len(people) - len(solvable)} with fewer than {_FEWEST_CLICKS} markers")
+            self.report({"WARNING"}, f"Left out {len(people) - len(solvable)} with fewer than {_FEWEST_CLICKS} joints")
         with undone_on_error(context.scene) as undo:
             for person in people:
                 person.readings = ""
             posers = [start_posing(context, person, undo, any_will_do=True) for person in solvable]
-            # The camera comes from whoever is solved first, and the best-seen person says most about it.
-            for poser in sorted(posers, key=lambda poser: -len(poser.person.markers)):
-                poser.solve_and_show()
+            solve_together(posers)
             for poser in posers:
                 poser.auto_key()
 
@@ -165,7 +170,7 @@ class LAYFIGURE_OT_remove_marker(SolvingOperator):
 
         person = require_person(context.scene)
         others = {joint: pixel for joint, pixel in clicks_of(person).items() if joint != self.joint}
-        if person.readings and len(others) >= _FEWEST_CLICKS:
+        if person.readings and _enough(others):
             with posing(context) as poser:
                 set_clicks(person, others)
                 poser.solve_and_show()

@@ -4,8 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..rotations import shortest_arc
+from ..rotations import frame, shortest_arc, unit
 from .result import Pose
+
+_TILT_SCATTER = np.radians([3.0, 8.0])
+"""Of the camera's roll and pitch, as the poses alone suggest them."""
+_FLOOR_SCATTER = 0.15
+"""Metres by which a person's own height, which is unknown, seems to raise or lower their floor."""
 
 
 def levelling(pelvis: np.ndarray, up: np.ndarray) -> np.ndarray:
@@ -27,3 +32,19 @@ def on_floor(poses: Sequence[Pose]) -> tuple[np.ndarray, np.ndarray]:
     points = (np.array([pose.positions for pose in poses]) - poses[0].positions[0]) @ level.T
     points[..., 1] -= np.median(points[..., 1].min(axis=1))
     return level @ np.array([pose.orientations for pose in poses]), points[:, 0]
+
+
+def common_up(poses: Sequence[Pose], scales: Sequence[float]) -> np.ndarray:
+    """The vertical under which people seen by one camera, each enlarged by their scale, share the first one's floor.
+
+    Somebody far off that floor, on a stage or in mid-jump, counts for little.
+    """
+    up = unit(np.sum([pose.up for pose in poses], axis=0))
+    soles = np.array([pose.positions[np.argmin(pose.positions @ up)] for pose in poses]) * np.array(scales)[:, None]
+    steps = (soles[1:] - soles[0]) / (scales[0] * _FLOOR_SCATTER)
+    tilts = frame(up, np.array([1.0, 0.0, 0.0]))[:, 1:] * _TILT_SCATTER
+    slopes, weights = steps @ tilts, np.ones(len(steps))
+    for _ in range(5):
+        tilt = np.linalg.solve(slopes.T * weights @ slopes + np.eye(2), -slopes.T * weights @ steps @ up)
+        weights = 1 / (1 + np.square(steps @ up + slopes @ tilt) / 4)
+    return unit(up + tilts @ tilt)

@@ -79,7 +79,7 @@ def test_under_a_locked_camera_the_character_moves(bpy, clicked):
 
 def test_several_people_share_the_camera(bpy, tmp_path):
     pair = [clicks_on(in_camera(striding(), (-0.6, 4))), clicks_on(in_camera(striding(2.5), (0.9, 5.5), -0.8))]
-    glimpsed = {"nose": [5, 50]}
+    glimpsed = {name: [5 + at, 50] for at, name in enumerate(("nose", "left_eye", "right_eye", "left_shoulder"))}
     bpy.ops.layfigure.import_clicks(filepath=write_people(tmp_path / "three.json", *pair, glimpsed, focal_length=1500))
     bpy.ops.layfigure.solve_pose(everyone=True)
     near, far, nobody = (person.armature for person in people(bpy))
@@ -89,6 +89,15 @@ def test_several_people_share_the_camera(bpy, tmp_path):
     assert apart == pytest.approx(np.hypot(1.5, 1.5), abs=0.35)
     bpy.ops.layfigure.mirror_pose()
     assert cover_error(bpy, near, markers(bpy, 0)) < 0.03 and cover_error(bpy, far, markers(bpy, 1)) < 0.03
+
+
+def test_people_near_and_far_stand_on_one_floor(bpy, tmp_path):
+    places = [(-0.4, 3.5), (1.2, 8), (-2.5, 12)]
+    crowd = [clicks_on(in_camera(striding(), place, turn)) for turn, place in enumerate(places)]
+    bpy.ops.layfigure.import_clicks(filepath=write_people(tmp_path / "crowd.json", *crowd))
+    bpy.ops.layfigure.solve_pose(everyone=True)
+    for person, clicks in zip(people(bpy), crowd, strict=True):
+        assert abs(lowest_point(bpy, person.armature)) < 0.1 and cover_error(bpy, person.armature, clicks) < 0.03
 
 
 def test_the_scenes_character_is_used_and_the_selection_chooses_among_several(bpy, clicked):

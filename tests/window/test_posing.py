@@ -17,6 +17,9 @@ HELPERS = """
 from layfigure.addon.cameras import camera_to_world, read_camera
 from layfigure.addon.placement import interaction
 
+def editor(kind):
+    return next(area for area in main_window().screen.areas if area.type == kind)
+
 def people():
     return bpy.context.scene.camera.data.layfigure_reference.people
 
@@ -31,6 +34,17 @@ def pixel_on_screen(pixel):
     scene = bpy.context.scene
     ray = read_camera(scene, scene.camera).rays(np.array(pixel))
     return on_screen((camera_to_world(scene.camera) @ (*3 * ray, 1))[:3])
+"""
+SIDE_VIEW = """
+from mathutils import Euler
+space = side.spaces.active
+space.show_region_toolbar = space.show_region_tool_header = space.show_gizmo = False
+space.shading.light, space.shading.studio_light = "MATCAP", "clay_brown.exr"
+view = space.region_3d
+view.view_location, view.view_distance, view.view_rotation = (0, 0, 1), 3.1, Euler((1.42, 0, 1.0)).to_quaternion()
+for overlay in (space.overlay, viewport().spaces.active.overlay):
+    overlay.show_bones = overlay.show_cursor = overlay.show_text = False
+viewport().spaces.active.show_region_toolbar = viewport().spaces.active.show_gizmo_navigate = False
 """
 WATCH_THE_COMPILER = """
 import numba.core.event
@@ -52,6 +66,21 @@ def miss_on_screen(window, joint):
     """Pixels between a marker and the character's joint."""
     bone = window.run(f"on_screen(joints()[{joint!r}])")
     return np.linalg.norm(bone - on_screen(window, window.run("markers()")[joint]))
+
+
+def show_from_the_side(window):
+    """Give the other editors' room to a second viewport, as for the README's picture."""
+    for kind in ("DOPESHEET_EDITOR", "OUTLINER"):
+        window.run(f"with bpy.context.temp_override(area=editor({kind!r}), region=None): bpy.ops.screen.area_close()")
+        window.settle()
+    left, top, _, bottom = window.run("screen_box(editor('PROPERTIES'))")
+    window.drag((left - 1, (top + bottom) / 2), (1020, (top + bottom) / 2), steps=2)
+    window.run("side = editor('PROPERTIES'); side.type = 'VIEW_3D'")
+    window.settle()
+    window.run(SIDE_VIEW)
+    window.settle()
+    window.run("bpy.ops.layfigure.view_reference()")
+    window.move(600, 10)
 
 
 def test_load_click_twelve_joints_drag_and_undo_on_a_fresh_install(tmp_path):
@@ -96,6 +125,10 @@ def test_load_click_twelve_joints_drag_and_undo_on_a_fresh_install(tmp_path):
         assert farthest_apart(window.run("markers()"), clicks) < 1.5
         window.key("ctrl+z")
         assert window.run("len(bpy.data.armatures)") == 0
+        window.key("ctrl+shift+z")
+        assert farthest_apart(window.run("joints()"), solved) < 1e-4
+        show_from_the_side(window)
+        window.screenshot("pose_panel")
         assert window.run("len(compiled.buffer)") == 0
 
 

@@ -3,12 +3,16 @@ import pytest
 from pose_scene import CLICKS, SIZE, in_camera, striding
 
 from layfigure import reconstruct_pose
-from layfigure.solver.pose.edits import depth_slope
+from layfigure.solver.pose.edits import FLIPPABLE, depth_slope
 from layfigure.solver.pose.following import follow
-from layfigure.solver.skeleton import LIMB_INDEX
+from layfigure.solver.skeleton import INDEX, LIMB_INDEX, PARENTS
 
 OPTIONS = {"image_size": SIZE, "focal_length": 1500}
 TRUTH = in_camera(striding())
+DISTANCES = np.linalg.norm(TRUTH, axis=1)
+TRUE_SIDES = {
+    name: "nearer" if DISTANCES[INDEX[name]] < DISTANCES[PARENTS[INDEX[name]]] else "farther" for name in FLIPPABLE
+}
 
 
 def shape(positions):
@@ -26,7 +30,7 @@ def dragged(pose, joint, offsets):
 @pytest.mark.parametrize("joint", ["left_wrist", "right_knee", "left_shoulder"])
 def test_correcting_a_misplaced_click_ends_at_the_true_pose_without_a_jump(joint):
     offsets = np.linspace((70, -70), (0, 0), 40)
-    wrong = reconstruct_pose(CLICKS | {joint: CLICKS[joint] + offsets[0]}, **OPTIONS)
+    wrong = reconstruct_pose(CLICKS | {joint: CLICKS[joint] + offsets[0]}, hints=TRUE_SIDES, **OPTIONS)
     path = np.array([shape(pose.positions) for pose in dragged(wrong, joint, offsets)])
     assert np.linalg.norm(np.diff(path, axis=0), axis=-1).max() < 0.03
     assert np.linalg.norm(path[-1] - shape(TRUTH), axis=-1).mean() < 0.07
