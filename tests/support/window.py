@@ -18,7 +18,7 @@ PROJECT = Path(__file__).resolve().parents[2]
 INSTALL = Path(os.environ.get("LAYFIGURE_WINDOW") or Path.home() / ".cache/layfigure-window")
 SCREENSHOTS = PROJECT / "build/window"
 SIZE = (1440, 900)
-_PATIENCE = 120
+_PATIENCE = 400
 # The mounts are private to Blender's process, and end with it.
 _ENTER = """
 root=$1; shift
@@ -141,6 +141,7 @@ def open_window(folder, *, cache=None, mounts=()):
                 "DISPLAY": display,
                 "LANG": "C.UTF-8",
                 "PYTHONUNBUFFERED": "1",
+                "MESA_SHADER_CACHE_DIR": "/var/cache/mesa",
                 "LAYFIGURE_CACHE": str(cache or "/var/cache/layfigure"),
             },
             stdout=stack.enter_context((folder / "blender.log").open("wb")),
