@@ -71,7 +71,7 @@ def read_capture(context: bpy.types.Context, scans: Sequence[bpy.types.Object]) 
             if not len(local):
                 continue
             vertices, probes = moved(local, to_world), local[:: -(-len(local) // _PROBES)].copy()
-            selected = read_values(geometry, ".select_vert" if scan.type == "MESH" else ".selection", bool)
+            selected = _selected(geometry)
             if len(scans) == 1 and (placed := read_depth_frame(scan, geometry, vertices)):
                 mask = np.zeros(placed.frame.depth.shape, bool)
                 mask.flat[placed.pixels] = selected
@@ -91,8 +91,10 @@ def find_source(context: bpy.types.Context, source: Source) -> tuple[bpy.types.O
     for candidate in sorted(candidates, key=lambda each: each.name != source.name):
         with geometry_of(context, candidate) as geometry:
             local = read_positions(geometry)
-            # The user may have deleted the floor since, or most of a room.
-            if np.isin(_as_keys(local), _as_keys(source.probes)).any():
+            matches = np.isin(_as_keys(source.probes), _as_keys(local))
+            # The user may have deleted most of a room since. But under another name, a frame that shares only
+            # the room is another frame.
+            if matches.all() or (matches.any() and candidate.name == source.name):
                 return candidate, Scan(moved(local, source.to_fit), _faces(geometry))
     raise InputError(f"{source.name} was deleted, or its vertices have moved since the fit. Fit it again.")
 
@@ -107,6 +109,13 @@ def joined(parts: Sequence[Scan]) -> Scan:
 
 def _faces(geometry: bpy.types.ID) -> np.ndarray | None:
     return read_triangles(geometry) if isinstance(geometry, bpy.types.Mesh) and geometry.polygons else None
+
+
+def _selected(geometry: bpy.types.ID) -> np.ndarray:
+    if isinstance(geometry, bpy.types.Mesh):
+        return read_values(geometry, ".select_vert", bool)
+    # A point cloud stores no selection while all of it is selected.
+    return read_values(geometry, ".selection", bool) | (".selection" not in geometry.attributes)
 
 
 def _as_keys(points: np.ndarray) -> np.ndarray:

@@ -54,10 +54,10 @@ def fit_and_write(path: Path, request: Request, outputs: Sequence[Path], progres
         capture = read_scan(path)
     with reading(path):
         people = fit_capture(capture, request.who, progress, **options)
-    reports = [report_of(body, path.name, number) | {"sex": options["sex"]} for number, body in people.items()]
     if isinstance(capture, DepthFrame) and not request.options["unit"]:
-        for report in reports:
-            report["assumptions"].insert(0, f"The depths were taken to be {capture.metres_per_unit:g} m a unit.")
+        for body in people.values():
+            body.assumptions.insert(0, f"A depth of 1 was taken to be {capture.metres_per_unit:g} m.")
+    reports = [report_of(body, path.name, number) | {"sex": options["sex"]} for number, body in people.items()]
     meshes = _following(capture, people, progress) if request.follow_surface else people
     for output in outputs:
         suffix = output.suffix.lower()

@@ -59,7 +59,7 @@ class LAYFIGURE_OT_import_depth(ChoosesFile, Operator):
         lens = self.intrinsics or (settings.calibration if settings.sensor == "FILE" else settings.sensor)
         frame = read_depth(path, bpy.path.abspath(lens) or None, _as_typed(self.metres_per_unit) or None)
         _show_import(context, add_depth_frame(context, frame, path.stem))
-        self.report({"INFO"}, f"Read {path.name} at {frame.metres_per_unit:g} m a unit")
+        self.report({"INFO"}, f"A depth of 1 was taken to be {frame.metres_per_unit:g} m")
 
 
 class LAYFIGURE_OT_import_scan(ChoosesFile, Operator):

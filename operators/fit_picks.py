@@ -26,6 +26,7 @@ class LAYFIGURE_OT_pick_point(Operator):
     def run(self, context: bpy.types.Context) -> None:
         if not self.properties.is_property_set("location"):
             raise InputError("No point was given. From a script, give its location.")
+        context.view_layer.update()
         set_pick(require_scans(context), self.point, self.location)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Status:

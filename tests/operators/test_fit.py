@@ -134,7 +134,7 @@ def test_the_rigged_scan_lies_on_the_scan_without_its_floor_and_moves_with_the_b
     assert rigged.data.uv_layers[0].name == "Texture" and rigged.data.materials[0].name == "Cloth"
     assert len(scan.data.vertices) == len(sample_scan().vertices) and not scan.vertex_groups
     middle = np.mean([vertex.co for vertex in rigged.data.vertices], axis=0)
-    assert sum(face.area * face.normal.dot(face.center - middle) for face in rigged.data.polygons) > 0
+    assert sum(face.area * np.dot(face.normal, np.subtract(face.center, middle)) for face in rigged.data.polygons) > 0
 
 
 def test_the_unskinned_scan_stands_upright_at_rest_beside_the_scan(bpy, fitted):
@@ -179,8 +179,9 @@ def test_a_scan_that_was_reshaped_or_deleted_is_refused_and_nothing_is_added(bpy
 def test_a_cloud_of_no_known_size_is_scaled_by_two_picked_points_in_a_scene_of_centimetres(bpy, tmp_path):
     bpy.context.scene.unit_settings.scale_length = 0.01
     points, truth = cloud_of(1.62) * 0.37, bare_person(1.62).vertices * 0.37
-    # In two objects, with a second person who is not selected.
+    # As a point cloud and a mesh, with a second person who is not selected.
     add_mesh(bpy, "=Upper", points[points[:, 1] > 0.3])
+    bpy.ops.object.convert(target="POINTCLOUD")
     lower = add_mesh(bpy, "=Lower", [*points[points[:, 1] <= 0.3], *cloud_of(1.85) * 0.37 + (0.8, 0, 0)])
     for vertex in lower.data.vertices:
         vertex.select = vertex.co.x < 0.4
