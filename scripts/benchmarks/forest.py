@@ -1,5 +1,7 @@
 """The manifold forest: building beside Annoy, and searching beside a compiled scan of all samples."""
 
+import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,16 +11,21 @@ import numpy as np
 from layfigure import ManifoldForest
 from layfigure.solver.kernels import core_count, kernel
 
-from .timing import Row, median_seconds
+from .timing import Row, median_seconds, whole_process
 
 TREES = 10
 QUERIES = 500
 BUDGETS = 100, 150, 200, 300, 400, 500, 650, 800, 1000, 1300, 1600, 2000, 3000, 5000
+FIRST_USE = """
+import numpy, layfigure
+samples = numpy.random.default_rng(0).random((1000, 64), numpy.float32)
+layfigure.ManifoldForest().fit(samples).project(samples[0], 8)
+"""
 
 
 def curved_manifold(count: int, seed: int) -> np.ndarray:
     """(count, 64) samples of one 8-D manifold, a cube bent by a fixed random network, with noise of 5% on each axis."""
-    network, generator = np.random.default_rng(2014), np.random.default_rng(seed)
+    network, generator = np.random.default_rng(64), np.random.default_rng(seed)
     first, bias, second = (network.standard_normal(shape, np.float32) for shape in [(8, 96), 96, (96, 64)])
     hidden = np.tanh((2 * generator.random((count, 8), np.float32) - 1) @ first + bias)
     return hidden @ (second / 6) + 0.05 * generator.standard_normal((count, 64), np.float32)
@@ -103,11 +110,17 @@ def building_and_searching(name: str, samples: np.ndarray, queries: np.ndarray, 
     adding, building = annoy_seconds(samples)
     what = f"Build on {name}, leaves of at most {forest.leaf_size}"
     yield Row(what, seconds, "2x" * has_targets, "Annoy, add_item and build", adding + building)
-    yield Row("The same", seconds, "", "Annoy, build alone", building)
+    yield Row("The same", seconds, "2x" * has_targets, "Annoy, build alone", building)
     yield from searching(name, forest, samples, queries, "95%, 100x" * has_targets)
 
 
 def run(shared: Path, count: int = 1_000_000) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as cache:
+        for kernels in "cold", "warm":
+            seconds, megabytes = whole_process([sys.executable, "-c", FIRST_USE], LAYFIGURE_CACHE=cache)
+            yield Row(
+                f"Build on 1,000 x 64 and project a point, whole process, {kernels}", seconds, megabytes=megabytes
+            )
     samples, queries = curved_manifold(count, 0), curved_manifold(2 * QUERIES, 1)
     small = samples[:10_000]
     yield Row(f"Build on {len(small):,} x 64, defaults", median_seconds(lambda: ManifoldForest().fit(small), 3))

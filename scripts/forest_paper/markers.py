@@ -27,15 +27,16 @@ TEST_SUBJECTS = 8, 12, 16, 27, 32
 VALIDATION_FRAMES = 100
 DIMS = 1, 5, 10, 15, 20
 CHART_SIZES = 16, 64, 256
-PRIOR_WIDTHS = 0.5, 1, 2, 4
+PRIOR_WIDTHS = 0.5, 1, 2, 4, 8
 NEIGHBOURS = 1, 2, 5, 10, 21, 50, 100, 200
+ORACLE = "Training pose nearest to the truth"
 
 Errors = dict[str, dict[object, float]]
 """The mean error of each row of the table, for each choice of its settings."""
 
 
 def read_markers(path: Path, descriptions: set[str]) -> tuple[np.ndarray, np.ndarray]:
-    """(frames, 31, 3) joints from the root, with the pelvis turned to face +z, and each frame's subject."""
+    """(frames, 2, 31, 3) each pose and its mirror image, centred, with the pelvis facing +z; and their subjects."""
     with np.load(path) as file:
         data = dict(file)
     clips = np.repeat(np.arange(len(data["frames"])), data["frames"])
@@ -48,7 +49,13 @@ def read_markers(path: Path, descriptions: set[str]) -> tuple[np.ndarray, np.nda
     for joint, parent in list(enumerate(data["parents"]))[1:]:
         world[:, joint] = world[:, parent] @ world[:, joint]
         ends[:, joint] = ends[:, parent] + rotate(world[:, joint], offsets[:, joint])
-    return ends, np.array([int(name.split("_")[0]) for name in data["clips"]])[clips[kept]]
+    ends -= ends.mean(axis=1, keepdims=True)
+    names = list(data["joints"])
+    twins = [{"l": "r", "r": "l"}.get(name[0], name[0]) + name[1:] for name in names]
+    mirrored = ends[:, [names.index(twin) if twin in names else joint for joint, twin in enumerate(twins)]] * [-1, 1, 1]
+    return np.stack([ends, mirrored], axis=1), np.array([int(name.split("_")[0]) for name in data["clips"]])[
+        clips[kept]
+    ]
 
 
 @kernel
@@ -97,6 +104,7 @@ def score(training: np.ndarray, truth: np.ndarray, noise: float, chosen: dict[st
     for count in NEIGHBOURS:
         record("k-NN", count, np.array([training[rows[:count]].mean(axis=0) for rows in nearest]))
     errors["21-NN"] = {21: errors["k-NN"][21]}
+    record(ORACLE, 1, training[KDTree(training).query(truth)[1]])
     return errors
 
 
@@ -105,13 +113,13 @@ def column(poses: np.ndarray, subjects: np.ndarray, noise: float) -> dict[str, f
     folds = []
     for group in TRAINING_GROUPS:
         held_out = np.isin(subjects, group)
-        truth = np.random.default_rng(0).choice(poses[held_out], VALIDATION_FRAMES, replace=False)
-        folds.append(score(poses[is_training & ~held_out], truth, noise))
+        truth = np.random.default_rng(0).choice(poses[held_out, 0], VALIDATION_FRAMES, replace=False)
+        folds.append(score(np.concatenate(poses[is_training & ~held_out]), truth, noise))
     chosen = {
         row: min(settings, key=lambda setting: sum(fold[row][setting] for fold in folds))
         for row, settings in folds[0].items()
     }
-    errors = score(poses[is_training], poses[np.isin(subjects, TEST_SUBJECTS)], noise, chosen)
+    errors = score(np.concatenate(poses[is_training]), poses[np.isin(subjects, TEST_SUBJECTS), 0], noise, chosen)
     return {row: errors[row][setting] for row, setting in chosen.items()}
 
 
@@ -124,10 +132,10 @@ def table(path: Path) -> None:
         training, test = np.isin(subjects, TRAINING_GROUPS).sum(), np.isin(subjects, TEST_SUBJECTS).sum()
         print(f"{motion}: {training} training and {test} test frames")
         for view, turn in VIEWS.items():
-            poses = (turn.as_matrix() @ markers.transpose(0, 2, 1)).reshape(len(markers), -1)
+            poses = (turn.as_matrix() @ markers.swapaxes(2, 3)).reshape(len(markers), 2, -1)
             columns[f"{motion}, {view}"] = [column(poses, subjects, noise * share) for share in readings.values()]
     print(f"\nNoise {' / '.join(readings)}\n\n| Method, dimensions |", " | ".join(columns), "|")
     print("| --- " * (len(columns) + 1) + "|")
-    for row in [f"{method}, {dims}" for method in ("PCA", "Forest") for dims in DIMS] + ["21-NN", "k-NN"]:
+    for row in [f"{method}, {dims}" for method in ("PCA", "Forest") for dims in DIMS] + ["21-NN", "k-NN", ORACLE]:
         cells = [" / ".join(f"{errors[row]:.2f}" for errors in both) for both in columns.values()]
         print(f"| {row} |", " | ".join(cells), "|")

@@ -26,9 +26,7 @@ def leaves_of_samples(trees: Trees, threads: int | None) -> np.ndarray:
     held = np.empty(orders.shape[::-1], np.int32)
 
     def fill(tree: int) -> None:
-        nodes = trees.of_tree(tree)
-        leaves = nodes[trees.children[nodes] < 0].astype(np.int32)
-        leaves = leaves[np.argsort(trees.starts[leaves])]
+        _, leaves = trees.of_tree(tree)
         held[orders[tree], tree] = np.repeat(leaves, trees.counts[leaves])
 
     in_threads(fill, range(trees.roots), threads)

@@ -35,8 +35,13 @@ class Trees:
     """The first of two consecutive children, or -1 for a leaf."""
     roots: int
 
-    def of_tree(self, tree: int) -> np.ndarray:
-        return np.flatnonzero(self.starts // self.counts[0] == tree)
+    def of_tree(self, tree: int) -> tuple[np.ndarray, np.ndarray]:
+        """Its inner nodes, parents first, and its leaves as they lie in `order`."""
+        first = tree * int(self.counts[0])
+        nodes = np.flatnonzero((self.starts >= first) & (self.starts < first + int(self.counts[0]))).astype(np.int32)
+        is_leaf = self.children[nodes] < 0
+        leaves = nodes[is_leaf]
+        return nodes[~is_leaf], leaves[np.argsort(self.starts[leaves])]
 
 
 def grow_trees(samples: np.ndarray, trees: int, depth: int, leaf_size: int, seed: int, threads: int | None) -> Trees:
@@ -71,9 +76,13 @@ def grow_trees(samples: np.ndarray, trees: int, depth: int, leaf_size: int, seed
 def average(vectors: np.ndarray, trees: Trees, threads: int | None) -> np.ndarray:
     """(nodes, width) means of `vectors` (n, width), in their own type."""
     means = zero_rows(len(trees.counts), vectors.shape[1], vectors.dtype)
+    layout = trees.order, trees.starts, trees.counts, trees.children
+
+    def fill(tree: int) -> None:
+        _average(vectors, *layout, np.concatenate(trees.of_tree(tree)), means)
+
     if means.size:
-        layout = trees.order, trees.starts, trees.counts, trees.children
-        in_threads(lambda tree: _average(vectors, *layout, trees.of_tree(tree), means), range(trees.roots), threads)
+        in_threads(fill, range(trees.roots), threads)
     return means
 
 
