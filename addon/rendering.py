@@ -43,6 +43,10 @@ class BlenderStudio(Studio):
             vertices, triangles = self._actor.surface()
             labels = self._labels if len(vertices) == len(self._labels) else self._actor.parts() + 1
             row["shape"], row["pelvis"] = np.nan, joints[0]
+            # The sampler's camera framed a body of another size.
+            framed = np.zeros(1, row.dtype)
+            self.sampler.draw_cameras(rng, framed, vertices.min(0)[None], vertices.max(0)[None])
+            row["rotation"], row["translation"] = framed["rotation"][0], framed["translation"][0]
             stage = Stage(vertices, triangles, labels, joints)
         else:
             stage = super().stage(row, rng)

@@ -65,7 +65,7 @@ class Actor:
         self.to_blender = self._character.standing(at_ease)
         scale = self._character.scale_for(at_ease)
         self.to_blender[:3, :3] /= scale * metres_per_unit(bpy.context.scene)
-        self.pose(np.zeros((len(skeleton.JOINTS), 3)))
+        self._character.apply(at_ease)
         heights = self.surface()[0][:, 1]
         self.to_blender[:3, 3] += self.to_blender[:3, 1] * heights.min()
         if not _HEIGHTS[0] < np.ptp(heights) < _HEIGHTS[1]:
@@ -75,7 +75,9 @@ class Actor:
         """Take (22, 3) local rotation vectors. Gives one row for each of `POINTS`, NaN for the landmarks."""
         # Each pose starts from the same state, so that a sample does not depend on those before it.
         self._character.restore(self._start)
-        self._character.apply(_pose_of(vectors))
+        # A constraint that holds back one rare pose must not end the run. The joints are read from the rig anyway.
+        self._character.apply(_pose_of(vectors), check=False)
+        bpy.context.view_layer.update()
         joints = _moved(self._character.joint_positions(), np.linalg.inv(self.to_blender))
         return np.pad(joints, ((0, len(skeleton.LANDMARKS)), (0, 0)), constant_values=np.nan)
 

@@ -56,7 +56,7 @@ class Sampler:
         parameters["sex"] = rng.integers(len(SEXES), size=size) if either else SEXES.index(self.settings.sex)
         posed, boxes = self._draw_bodies(rng, parameters)
         parameters["pelvis"][:, 1] = -boxes[:, 0, 1]
-        self._draw_cameras(rng, parameters, *(boxes.swapaxes(0, 1) + parameters["pelvis"]))
+        self.draw_cameras(rng, parameters, *(boxes.swapaxes(0, 1) + parameters["pelvis"]))
         return Block(parameters, posed)
 
     def _draw_bodies(self, rng: np.random.Generator, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -94,9 +94,7 @@ class Sampler:
             shapes[sexes == code] = drawn
         return shapes
 
-    def _draw_cameras(
-        self, rng: np.random.Generator, parameters: np.ndarray, low: np.ndarray, high: np.ndarray
-    ) -> None:
+    def draw_cameras(self, rng: np.random.Generator, parameters: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
         """Each looks at the box from `low` to `high`, off centre by no more than keeps it in view."""
         settings, camera = self.settings, self.settings.camera
         ranges = np.transpose([settings.distance, settings.camera_height, np.radians(settings.heading)])

@@ -39,12 +39,12 @@ def make_shard(studio: Studio, manifest: Manifest, shard: int, progress: Progres
 def write_shards(
     studio: Studio, manifest: Manifest, folder: Path, shards: Sequence[int], heartbeat: Path | None, progress: Progress
 ) -> None:
-    """Stops early if nobody touches the `heartbeat` file."""
+    """Stops early if nobody touches the `heartbeat` file. One shard comes first, so a starved run still advances."""
     for done, shard in enumerate(shards, 1):
-        if heartbeat and not (heartbeat.exists() and time.time() - heartbeat.stat().st_mtime < _ORPHANED):
-            return
         write_bytes(shard_path(folder, shard), make_shard(studio, manifest, shard, silent))
         progress("Generating", done / len(shards))
+        if heartbeat and not (heartbeat.exists() and time.time() - heartbeat.stat().st_mtime < _ORPHANED):
+            return
 
 
 def perform(task: Callable[..., Any], recipe: Recipe, progress: Progress = silent, **arguments: Any) -> Any:

@@ -93,6 +93,7 @@ def test_the_users_character_in_the_users_scene(bpy, tmp_path):
         column, row = np.rint(sample["joints_2d"][INDEX[joint]]).astype(int)
         assert LABELS[sample["labels"][row, column]] in parts
     assert sample["joints_2d"][INDEX["left_shoulder"], 0] > sample["joints_2d"][INDEX["right_shoulder"], 0] + 15
+    assert not any(each["mask"][[0, -1]].any() for each in dataset)
     bpy.ops.layfigure.load_sample(folder=str(tmp_path), index=1)
     assert_points_lie_on(bpy, armature.children[0], 1)
 

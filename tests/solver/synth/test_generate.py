@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import ExitStack
 
+import numpy as np
 import psutil
 import pytest
 
@@ -61,7 +62,14 @@ def test_two_workers_give_the_same_bytes_though_one_is_killed(reference, tmp_pat
     assert killed and contents(tmp_path) == contents(reference)
 
 
-def test_a_killed_run_ends_its_workers_and_resumes_to_the_same_bytes(reference, tmp_path):
+def test_a_reduced_sample_does_not_depend_on_the_count(tmp_path):
+    for count in (40, 300):
+        generate(tmp_path / str(count), count=count, reduced=True)
+    few, many = (Dataset(tmp_path / name)[39] for name in ("40", "300"))
+    assert few["image"].any() and all(np.array_equal(few[name], many[name]) for name in few)
+
+
+def test_a_killed_run_resumes_to_the_same_bytes(reference, tmp_path):
     script = (
         "import sys; from layfigure import generate; from layfigure.solver.synth import recipe;"
         f"recipe._SHARD_PIXELS = 4 * 64 * 48; generate(sys.argv[1], workers=1, **{SETTINGS})"
