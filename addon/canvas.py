@@ -13,7 +13,7 @@ Colour = tuple[float, float, float, float]
 
 WHITE: Colour = (1.0, 1.0, 1.0, 1.0)
 OUTLINE: Colour = (0.04, 0.04, 0.05, 0.85)
-_CARD: Colour = (0.1, 0.1, 0.11, 0.97)
+_CARD: Colour = (0.1, 0.1, 0.11, 1.0)
 _ANGLES = np.linspace(0, 2 * np.pi, 29)
 _CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 

@@ -76,7 +76,9 @@ def start_posing(
 
     armature = choose_character(context, person, follow_selection=follow_selection, any_will_do=any_will_do)
     if armature is None:
-        armature = add_figure(context)
+        from ..solver.pose.picture import figure_shape
+
+        armature = add_figure(context, shape=figure_shape())
         undo.callback(remove_figure, armature)
     if armature != person.armature:
         person.armature = armature

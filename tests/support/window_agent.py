@@ -19,7 +19,7 @@ def main_window():
 
 
 def viewport():
-    return next(area for area in main_window().screen.areas if area.type == "VIEW_3D")
+    return max((area for area in main_window().screen.areas if area.type == "VIEW_3D"), key=lambda area: area.width)
 
 
 def region_of(kind):

@@ -39,9 +39,10 @@ SIDE_VIEW = """
 from mathutils import Euler
 space = side.spaces.active
 space.show_region_toolbar = space.show_region_tool_header = space.show_gizmo = False
-space.shading.light, space.shading.studio_light = "MATCAP", "clay_brown.exr"
+space.shading.color_type, space.shading.single_color = "SINGLE", (0.9, 0.62, 0.42)
 view = space.region_3d
-view.view_location, view.view_distance, view.view_rotation = (0, 0, 1), 3.1, Euler((1.42, 0, 1.0)).to_quaternion()
+view.view_perspective = "PERSP"
+view.view_location, view.view_distance, view.view_rotation = (0, -0.1, 1), 2.2, Euler((1.45, 0, -1.15)).to_quaternion()
 for overlay in (space.overlay, viewport().spaces.active.overlay):
     overlay.show_bones = overlay.show_cursor = overlay.show_text = False
 viewport().spaces.active.show_region_toolbar = viewport().spaces.active.show_gizmo_navigate = False
