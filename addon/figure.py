@@ -11,6 +11,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ..solver import skeleton
+from ..solver.body.mesh import load_mesh
 from ..solver.body.model import BodyModel, load_body
 from ..solver.body.tailor import shape_for, sliders
 from ..solver.errors import InputError
@@ -42,7 +43,8 @@ def add_figure(
     armature.location = context.scene.cursor.location
     armature.show_in_front = True
     armature.data.display_type = "STICK"
-    body = bpy.data.objects.new(f"{name} body", _new_mesh(f"{name} body", model))
+    body = bpy.data.objects.new(f"{name} body", new_body_mesh(f"{name} body", model.template))
+    body.data[_PROPERTY] = _VERSION
     body.parent = armature
     body.modifiers.new("Armature", "ARMATURE").object = armature
     write_weights(body, skeleton.JOINTS, model.weight_joints, model.weight_values)
@@ -142,11 +144,11 @@ def _record(armature: bpy.types.Object) -> dict:
     return record
 
 
-def _new_mesh(name: str, model: BodyModel) -> bpy.types.Mesh:
-    mesh = bpy.data.meshes.new(name)
-    mesh.from_pydata(model.template.tolist(), [], model.quads.tolist(), shade_flat=False)
-    mesh.uv_layers.new(name="UVMap").uv.foreach_set("vector", model.uvs.ravel().copy())
-    mesh[_PROPERTY] = _VERSION
+def new_body_mesh(name: str, vertices: np.ndarray) -> bpy.types.Mesh:
+    """The body's faces and UVs, on (V, 3) `vertices`."""
+    mesh, body = bpy.data.meshes.new(name), load_mesh()
+    mesh.from_pydata(vertices.tolist(), [], body.quads.tolist(), shade_flat=False)
+    mesh.uv_layers.new(name="UVMap").uv.foreach_set("vector", body.uvs.ravel().copy())
     return mesh
 
 

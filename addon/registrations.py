@@ -7,6 +7,7 @@ from ..solver.body.mesh import load_mesh
 from ..solver.body.registrations import Registration
 from ..solver.rotations import to_vectors
 from .figure import figure_mesh, is_figure
+from .fit_record import body_to_armature, is_fit
 from .space import metres_per_unit
 from .unskinning import armature_of, unskin_object
 
@@ -20,10 +21,16 @@ def selected_registrations(context: bpy.types.Context) -> list[Registration]:
 def _registration(context: bpy.types.Context, source: bpy.types.Object) -> Registration:
     rest, result = unskin_object(context, source)
     bpy.data.batch_remove([rest, rest.data])
+    armature = armature_of(source)
+    assert armature is not None
+    to_metres = np.array(source.matrix_world) * metres_per_unit(context.scene)
+    if is_fit(armature):
+        # A fit is scaled to lie on its scan, whose unit may be any.
+        to_metres = np.linalg.solve(np.array(armature.matrix_world) @ body_to_armature(armature), source.matrix_world)
     return Registration(
-        result.vertices @ np.array(source.matrix_world)[:3, :3].T,
+        result.vertices @ to_metres[:3, :3].T,
         to_vectors(load_mesh().rest_pose),
-        source.get("sex") or armature_of(source).get("sex"),  # type: ignore[union-attr]
-        metres_per_unit(context.scene),
+        source.get("sex") or armature.get("sex"),
+        1.0,
         source.name,
     )

@@ -5,6 +5,7 @@ import numpy as np
 
 from ..solver.body.unskinning import Deform, Unskinned, undo
 from ..solver.errors import InputError
+from .meshes import read_positions, write_positions
 from .skin_weights import add_weights, read_weights
 
 _CLEARLY_CLOSER = 0.75
@@ -74,12 +75,6 @@ def _weights(target: bpy.types.Object, armatures: list[bpy.types.Object]) -> tup
     return bones, *read_weights(target.data, groups, bones)
 
 
-def positions(mesh: bpy.types.Mesh) -> np.ndarray:
-    values = np.empty((len(mesh.vertices), 3), np.float32)
-    mesh.attributes["position"].data.foreach_get("vector", values.ravel())
-    return values.astype(float)
-
-
 def _lies_on_pose(source: bpy.types.Object, armature: bpy.types.Object) -> bool:
     """Whether its own vertices are nearer their bones as posed than at rest, as a scan's are once it is parented."""
     bones, joints, weights = _weights(source, [armature])
@@ -88,7 +83,7 @@ def _lies_on_pose(source: bpy.types.Object, armature: bpy.types.Object) -> bool:
         return False
     heaviest = joints[np.arange(len(joints)), weights.argmax(1)][weighted]
     to_armature = np.array(armature.matrix_world.inverted_safe() @ source.matrix_world)
-    points = positions(source.data)[weighted] @ to_armature[:3, :3].T + to_armature[:3, 3]
+    points = read_positions(source.data)[weighted] @ to_armature[:3, :3].T + to_armature[:3, 3]
 
     def scatter(ends: list) -> float:
         heads, tails = np.array(ends)[heaviest].swapaxes(0, 1)
@@ -127,12 +122,12 @@ def _move_to_rest(context: bpy.types.Context, target: bpy.types.Object) -> Unski
     bones, painted_joints, painted = _weights(target, [modifier.object for modifier in _skinning(target)])
 
     def place(vertices: np.ndarray) -> None:
-        mesh.attributes["position"].data.foreach_set("vector", vertices.astype(np.float32).ravel())
+        write_positions(mesh, vertices)
         mesh.update()
 
     def deform(vertices: np.ndarray) -> np.ndarray:
         place(vertices)
-        return positions(target.evaluated_get(context.evaluated_depsgraph_get()).data)
+        return read_positions(target.evaluated_get(context.evaluated_depsgraph_get()).data).astype(float)
 
     def bind(joints: np.ndarray, weights: np.ndarray) -> Deform:
         changed = ((joints != painted_joints) | (weights != painted)).any(1, keepdims=True)
@@ -144,6 +139,6 @@ def _move_to_rest(context: bpy.types.Context, target: bpy.types.Object) -> Unski
 
     edges = np.empty((len(mesh.edges), 2), np.int32)
     mesh.edges.foreach_get("vertices", edges.ravel())
-    result = undo(bind, positions(mesh), painted_joints, painted, edges)
+    result = undo(bind, read_positions(mesh), painted_joints, painted, edges)
     place(result.vertices)
     return result
