@@ -1,6 +1,7 @@
 """How long jobs report."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -18,6 +19,12 @@ def progress_bar() -> Iterator[Progress]:
     """Shows each stage with its time left, on standard error. Work that ends within a second shows nothing."""
     from tqdm import tqdm
 
+    class Bar(tqdm):
+        """Without tqdm's monitor thread and its lock between processes, which would outlive the bar in Blender."""
+
+        monitor_interval = 0
+
+    Bar.set_lock(threading.RLock())
     shown_from, shown = time.monotonic() + 1, None
     # A log file keeps every redrawing.
     interval = 0.1 if sys.stderr.isatty() else 10
@@ -31,7 +38,7 @@ def progress_bar() -> Iterator[Progress]:
                 delay = max(shown_from - time.monotonic(), 0)
                 # Work arrives in bursts, so time left comes from the whole stage's rate.
                 pace = {"delay": delay, "mininterval": interval, "miniters": 0, "smoothing": 0}
-                shown = stack.enter_context(tqdm(desc=stage, total=1.0, leave=False, bar_format=form, **pace))
+                shown = stack.enter_context(Bar(desc=stage, total=1.0, leave=False, bar_format=form, **pace))
             shown.update(done - shown.n)
 
         yield report

@@ -96,7 +96,8 @@ class Studio:
     def _frame(self, index: int, row: np.void) -> dict[str, np.ndarray]:
         """The sample's images. What is learnt of it on the way goes into `row`."""
         # One generator for each option keeps the person the same when another is switched on.
-        for_clothes, for_room, for_noise = np.random.default_rng([self.settings.seed, 1, index]).spawn(3)
+        seeds = np.random.SeedSequence([self.settings.seed, 1, index]).spawn(3)
+        for_clothes, for_room, for_noise = map(np.random.default_rng, seeds)
         stage = self.stage(row, for_clothes)
         rotation, translation = row["rotation"], row["translation"]
         if self.settings.room:
