@@ -11,11 +11,13 @@ from ..addon.fit_properties import LayfigureFitSettings
 from ..addon.fit_record import current_fit, stored_report
 from ..addon.photo_view import interface_scale
 from ..addon.placement import spoken
+from ..operators.base import running
 from ..solver.errors import InputError
 from ..solver.fit.heat import LEGEND
 from ..solver.fit.options import CLICKABLE
 from .base import Panel, draw_job
 
+_JOBS = ("fit_body", "follow_surface", "rig_scan", "unskin_scan", "build_shape_space")
 _QUALITY_ICONS = {"good": "CHECKMARK", "fair": "INFO", "poor": "ERROR"}
 _MAIN_MEASUREMENTS = 11
 _LETTER_WIDTH = 5.7
@@ -32,11 +34,14 @@ class LAYFIGURE_PT_fit(Panel):
         row.operator("layfigure.import_depth", text="Depth", icon="IMPORT")
         if section := _section(layout, "Options", closed=True):
             _draw_options(section, settings, scans)
+        # A button that greys out under a resting mouse stays grey, so the progress bar takes the buttons' place.
+        if any(f"LAYFIGURE_OT_{name}" in running for name in _JOBS):
+            draw_job(layout, *_JOBS)
+            return
         row = layout.row()
         row.scale_y, row.enabled = 1.5, bool(scans)
         name = f"{len(scans)} Objects" if len(scans) > 1 else scans[0].name if scans else None
         row.operator("layfigure.fit_body", text=f"Fit Body to {name}" if name else "Select a Scan", icon="USER")
-        draw_job(layout, "fit_body", "follow_surface", "rig_scan", "unskin_scan", "build_shape_space")
         if armature := current_fit(context):
             try:
                 _draw_fit(layout, context, armature, stored_report(armature))
