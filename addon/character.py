@@ -100,7 +100,7 @@ class Character:
             known[self._rig.root] = bones[self._rig.root].matrix.copy()
         before = self.snapshot() if check else {}
         for control in controls:
-            if control.stretches:
+            if control.stretches and control.plane is not None:
                 bones[control.name].scale = (self._stretch.scale(control.name, motion.bends[control.plane]),) * 3
         BoneWriter(self.armature, targets, known).write()
         if check:
