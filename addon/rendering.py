@@ -27,13 +27,14 @@ class BlenderStudio(Studio):
         self._drawer = GLDrawer(self.camera) if recipe.use_gl else partial(cast_rays, camera=self.camera)
         if settings.scene:
             _open_scene(Path(settings.scene))
+        self._scenery: tuple[np.ndarray, np.ndarray] | None = None
         self._actor = Actor(settings.character) if settings.character else None
         if self._actor:
             self._labels = self._actor.parts() + 1
             self._scenery = scenery(self._actor.to_blender, self._actor.objects)
             self.sources["character"] = fingerprint(*self._actor.surface(), self._labels)
-        else:
-            self._scenery = scenery(world_at_cursor(bpy.context.scene), set()) if settings.scene else None
+        elif settings.scene:
+            self._scenery = scenery(world_at_cursor(bpy.context.scene), set())
         self.sources["scene"] = fingerprint(*self._scenery or ())
         self.sources["GL support"] = "yes" if recipe.use_gl else "no"
 

@@ -49,7 +49,7 @@ class Actor:
 
     def __init__(self, name: str) -> None:
         armatures = [each for each in bpy.context.view_layer.objects if each.type == "ARMATURE"]
-        self.armature = next((each for each in armatures if each.name == name), None)
+        self.armature: bpy.types.Object = next((each for each in armatures if each.name == name), None)
         if self.armature is None:
             names = " or ".join(repr(each.name) for each in armatures)
             raise InputError(f"The scene has no armature {name!r}. {f'Choose {names}' if names else 'Add one'}.")

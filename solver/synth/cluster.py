@@ -45,7 +45,8 @@ class Cluster(AbstractContextManager):
 
         # As a task's result, and not scattered, the recipe outlives the workers that hold it.
         shared = self._client.submit(_itself, recipe, pure=False)
-        waiting, running, numbers = iter(shards), as_completed(loop=self._client.loop), {}
+        waiting, running = iter(shards), as_completed(loop=self._client.loop)
+        numbers: dict[Any, int] = {}
         for done in range(len(shards)):
             progress("Generating", done / len(shards))
             for shard in islice(waiting, max(2 * sum(self._client.nthreads().values()) + 1 - len(numbers), 0)):

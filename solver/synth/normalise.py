@@ -104,7 +104,7 @@ def _smoothed(sums: np.ndarray, row: int, column: int, channel: int) -> float:
 
 @kernel
 def _principal_axes(points: np.ndarray, up: np.ndarray, axes: np.ndarray, centre: np.ndarray) -> None:
-    total = sx = sy = sz = xx = xy = xz = yy = yz = zz = 0.0
+    total = sx = sy = sz = xx = xy = xz = yy = yz = zz = np.float64(0)
     for i in range(len(points)):
         x, y, z = np.float64(points[i, 0]), np.float64(points[i, 1]), np.float64(points[i, 2])
         area = z * z * z

@@ -59,6 +59,7 @@ def read_poses(sources: Sequence[str], progress: Progress, skipped: list[str]) -
 
     clips = []
     for motion in read_motions(sources, rotations=True, progress=progress, skipped=skipped):
+        assert motion.orientations is not None
         local = local_rotations(motion.orientations[:: max(round(motion.frame_rate / _RECORDED_RATE), 1)])
         left = local[:, 0, :, 0]
         local[:, 0] = to_matrices(np.arctan2(left[:, 2], left[:, 0])[:, None] * (0, 1, 0)) @ local[:, 0]

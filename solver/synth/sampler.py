@@ -97,8 +97,8 @@ class Sampler:
     def draw_cameras(self, rng: np.random.Generator, parameters: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
         """Each looks at the box from `low` to `high`, off centre by no more than keeps it in view."""
         settings, camera = self.settings, self.settings.camera
-        ranges = np.transpose([settings.distance, settings.camera_height, np.radians(settings.heading)])
-        distance, height, heading = rng.uniform(*ranges, (len(parameters), 3)).T
+        least, most = np.transpose([settings.distance, settings.camera_height, np.radians(settings.heading)])
+        distance, height, heading = rng.uniform(least, most, (len(parameters), 3)).T
         middle, half = (low + high) / 2, (high - low) / 2
         position = np.stack([distance * np.sin(heading), height, distance * np.cos(heading)], -1) + middle * (1, 0, 1)
         level = looking_at(middle - position)

@@ -71,7 +71,8 @@ def search(
 
         found = model.forest.minimize(cost, budget // len(_DIRECTIONS), batch=32)
         decoded = zip(found.costs, *_decode(model, found.attached[:_CANDIDATES], seen), found.nodes, strict=False)
-        return _distinct(model, [Start(float(cost), *body, int(node)) for cost, *body, node in decoded])
+        starts = [Start(float(cost), shape, turns, pelvis, int(node)) for cost, shape, turns, pelvis, node in decoded]
+        return _distinct(model, starts)
 
     # A person looks much alike from the front and from behind, and one search would explore only the one or the other.
     ranked = [(rank > 0, start) for direction in _DIRECTIONS for rank, start in enumerate(starts_facing(direction))]

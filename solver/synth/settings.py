@@ -115,7 +115,7 @@ def read_settings(path: str | Path) -> dict[str, Any]:
 
 def _named(values: Mapping[str, Any]) -> dict[str, Any]:
     names = {_squeezed(setting.name): setting.name for setting in fields(Settings)}
-    named = {}
+    named: dict[str, Any] = {}
     for key, value in values.items():
         if _squeezed(key) not in names:
             nearest = get_close_matches(key.lower(), names.values(), 1) or names.values()
