@@ -117,5 +117,5 @@ def _search(
                 for at in range(DIMENSIONS):
                     square += (queries[query, at] - np.float32(rows[row, at])) ** 2
                 if square < best:
-                    best, found[query] = square, row
+                    best, found[query] = float(square), row
         squares[query] = best

@@ -26,7 +26,8 @@ class Lens:
         if size:
             return cls(Camera.centred(*size, focal or ASSUMED_FOCAL * max(size)), True, bool(focal))
         assumed = focal or 2 * ASSUMED_FOCAL * float(np.ptp(pixels, axis=0).max())
-        camera = Camera(assumed, assumed, *pixels.mean(0).tolist(), *frame_around(pixels.tolist()))
+        cx, cy = pixels.mean(0).tolist()
+        camera = Camera(assumed, assumed, cx, cy, *frame_around(pixels.tolist()))
         return cls(camera, bool(focal), bool(focal))
 
     def focused(self, joints: np.ndarray, pixels: np.ndarray, distance: float) -> Camera:

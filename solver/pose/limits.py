@@ -28,4 +28,4 @@ def _bounds(joint: str) -> np.ndarray:
     return np.sort(ranges * [[1], [-1], [-1]]) if joint.startswith("right_") else ranges
 
 
-LOWER, UPPER = np.ascontiguousarray(np.moveaxis([_bounds(joint) for joint in JOINTS], -1, 0))
+LOWER, UPPER = np.ascontiguousarray(np.stack([_bounds(joint) for joint in JOINTS]).transpose(2, 0, 1))

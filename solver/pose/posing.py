@@ -37,14 +37,17 @@ class Trust:
     clicks: float
     joints: float
     """Of the rough joints."""
+    ends: float = 1.0
+    """The share of `clicks` that holds for wrists and ankles."""
 
 
 FREE = Trust(clicks=0.015, joints=0.02)
-FITTED = Trust(clicks=0.006, joints=0.06)
-"""On a given skeleton, which the rough joints know nothing of."""
+FITTED = Trust(clicks=0.01, joints=0.06, ends=0.15)
+"""On a given skeleton, unknown to the rough joints. If it cannot reach every click, hands and feet come first."""
 CONTINUED = Trust(clicks=0.01, joints=0.08)
 
 _FACE = np.array([name.endswith(("nose", "eye", "ear")) for name in POINTS])
+_ENDS = np.array([name.endswith(("wrist", "ankle")) for name in POINTS])
 _CLICK_SCALE = np.where(_FACE, 3.0, [1.5 if name.endswith("hip") else 1.0 for name in POINTS])
 _FACE_SCATTER, _HINT_SCATTER = 0.006, 0.002
 _TURN_SCATTER = {"spine": 0.15, "chest": 0.15, "collar": 0.1, "neck": 0.3, "head": 0.35}
@@ -148,7 +151,7 @@ def _ends(points: np.ndarray, base: np.ndarray | int, at_least: int = 0) -> np.n
 
 def _click_rows(rays: np.ndarray, trust: Trust) -> Rows:
     points = np.flatnonzero(~np.isnan(rays[:, 0]))
-    directions = _across(rays[points], trust.clicks * _CLICK_SCALE[points])
+    directions = _across(rays[points], trust.clicks * _CLICK_SCALE[points] * np.where(_ENDS[points], trust.ends, 1))
     return Rows(_ends(points.repeat(2), NO_BASE), directions, np.zeros(len(directions)))
 
 
