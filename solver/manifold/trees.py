@@ -46,7 +46,7 @@ class Trees:
 
 def grow_trees(samples: np.ndarray, trees: int, depth: int, leaf_size: int, seed: int, threads: int | None) -> Trees:
     count = len(samples)
-    generators = np.random.default_rng(seed).spawn(trees)
+    generators = [np.random.default_rng(child) for child in np.random.SeedSequence(seed).spawn(trees)]
     crowns = in_threads(lambda generator: _Crown(samples, depth, leaf_size, generator), generators, threads)
     # Each row holds the samples' crown leaves at first, and then their order.
     order = np.empty((trees, count), np.int32)
