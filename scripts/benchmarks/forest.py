@@ -90,7 +90,7 @@ def searching(
         return np.mean(lowest_costs(budget, part) <= goals[part])
 
     choosing, scored = slice(QUERIES), slice(QUERIES, None)
-    budget = next((budget for budget in BUDGETS if share(budget, choosing) >= 0.965), BUDGETS[-1])
+    budget = next((budget for budget in BUDGETS if share(budget, choosing) >= 0.975), BUDGETS[-1])
     seconds = median_seconds(lambda: lowest_costs(budget, scored)) / QUERIES
     scanning = median_seconds(lambda: scan(samples, queries[0]), 21)
     what = f"Search {name}, budget {budget}: {share(budget, scored):.1%} of queries within 1% of the best leaf"

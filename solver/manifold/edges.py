@@ -150,7 +150,7 @@ def _keep_strongest(
     for slot in range(cap):
         neighbours[node, slot] = -1
     for index in range(kept):
-        slot = _count_above(strengths, padded, strengths[index])
+        slot = int(_count_above(strengths, padded, strengths[index]))
         while slot < cap and neighbours[node, slot] >= 0:
             slot += 1
         if slot < cap:

@@ -66,9 +66,9 @@ def search(graph: Graph, trees: int, cost: Cost, data: Any, budget: int, horizon
     seen = np.zeros(4 << budget.bit_length(), np.int32)
     nodes = slots[0]
     layout = graph.means, graph.counts, graph.children, graph.neighbours
+    edges = graph.neighbours.shape[1] * bool(horizontal)
     enough = _COMPILED_BATCH if address else max(1, batch + 1 - _NEIGHBOURS_A_MOVE)
-    options: tuple = trees, graph.neighbours.shape[1] * bool(horizontal), enough, address, is_single
-    while _advance(*layout, *options, flat, state, slots, costs, seen):
+    while _advance(*layout, trees, edges, enough, address, is_single, flat, state, slots, costs, seen):
         for start in range(state[_QUEUED], state[_PROPOSED], batch):
             part = slice(start, min(start + batch, state[_PROPOSED]))
             costs[part] = evaluate(cost, graph.means[nodes[part]])
