@@ -18,13 +18,14 @@ from layfigure.solver.fit import cloth, nodes
 from layfigure.solver.fit.labels import load_labeller
 from layfigure.solver.fit.markers import skin_normals
 from layfigure.solver.rotations import to_matrices
+from layfigure.solver.skeleton import INDEX
 from layfigure.solver.storage import save_arrays
 from layfigure.solver.synth.garments import choose_garments, load_wardrobe
 from layfigure.solver.synth.outfits import random_outfit
 from layfigure.solver.synth.people import dress
 from layfigure.solver.synth.poses import standing
 
-KINDS = {"top": 16, "bottom": 14, "head": 4, "feet": 3}
+KINDS = {"top": 16, "bottom": 14, "head": 6, "feet": 1}
 MODES, LEAST_MEMBERS, TRAITS, RIDGE = 20, 120, 10, 0.3
 SIZES, EASE, THICKEST = 4, 0.7, 0.01
 
@@ -72,6 +73,10 @@ def resized(gaps: np.ndarray, body: BodyModel, rng: np.random.Generator) -> np.n
     # Trousers are held up by being close at the waist and the seat.
     heights = body.template[vertices, 1] / body.template[:, 1].max()
     slack *= 1 - between(0.5, 1) * np.exp(-(((heights - 0.53) / 0.07) ** 2))
+    # A top may be tucked in or belted. It is then close at the waist, and blouses above.
+    tucked = trunk * (between(0, 1) < 0.5) * between(0.3, 1)
+    waist, chest = (np.exp(-(((heights - level) / 0.055) ** 2)) for level in (0.61, 0.72))
+    gaps = gaps * (1 + tucked * 0.5 * (chest - waist))
     added = np.zeros_like(gaps)
     for name in ("top", "bottom"):
         own = layout.regions == nodes.REGIONS.index(name)
@@ -81,8 +86,19 @@ def resized(gaps: np.ndarray, body: BodyModel, rng: np.random.Generator) -> np.n
         added += own * (usual < 0.008) * between(0, THICKEST) * slack
     feet = layout.regions == nodes.REGIONS.index("feet")
     shod = np.nanmedian(gaps[:, feet], 1, keepdims=True) > 0.002
-    soles = feet * shod * between(0, 0.02) * np.maximum(-upwards, 0)
-    return gaps * np.exp(rng.normal(-0.1, 0.2, (count, 1))) + covered * added + soles
+    # Laces draw some shoes close over the instep, and soles are anything from a slipper's to a trainer's.
+    uppers = between(0, 0.7) * np.maximum(upwards, 0) * gaps
+    heel = np.clip(1 - body.template[vertices, 2] / 0.12, 0, 1)
+    shoes = feet * shod * ((between(0, 0.02) + between(0, 0.015) * heel) * np.maximum(-upwards, 0) - uppers)
+    return gaps * np.exp(rng.normal(-0.1, 0.2, (count, 1))) + covered * added + shoes
+
+
+def always_bare(body: BodyModel) -> np.ndarray:
+    """(NODES,) the face and the hands. What is measured there is the error of the measuring."""
+    vertices = load_labeller().spread_vertices[: nodes.NODES]
+    aside, up, forward = (body.template[vertices] - body.template_points[INDEX["left_eye"]] * (0, 1, 1)).T
+    face = body.part_mask("head")[vertices] & (np.abs(aside) < 0.055) & (up < 0.02) & (forward > -0.05)
+    return face | body.part_mask("hand")[vertices]
 
 
 def filled(gaps: np.ndarray) -> np.ndarray:
@@ -114,6 +130,7 @@ def learn_region(gaps: np.ndarray, traits: np.ndarray, kinds: int) -> dict[str, 
 
 def learn(body: BodyModel, gaps: np.ndarray, places: np.ndarray) -> dict[str, np.ndarray]:
     rng, regions = np.random.default_rng(0), nodes.nodes_of(body).regions
+    gaps = np.where(always_bare(body), 0, np.maximum(gaps, 0))
     analysis = PCA(TRAITS, whiten=True, random_state=0).fit(places.reshape(len(places), -1))
     directions = analysis.components_ / np.sqrt(analysis.explained_variance_)[:, None]
     arrays = {"trait_origin": analysis.mean_.astype("f4"), "trait_directions": directions.astype("f4")}

@@ -20,21 +20,20 @@ CLOTH_FILE = ASSETS / "fit_cloth.layfigure"
 KIND, VERSION = "cloth model", 1
 
 PARTS = ("shares", "looseness", "means", "slopes", "modes", "folds")
-LOOSENESS = {"bare": (0, 0.001), "tight": (0.001, 0.007), "casual": (0.007, 0.019), "loose": (0.019, 1)}
-"""The mean gap in metres over the covered skin, from and to."""
 # Folds: (share of the variance, reach in metres).
 _FOLDS = ((0.45, 0.035), (0.35, 0.1))
+_SMOOTH = 0.2
 # Real clothes differ from any that were learned: in their folds and in their cut, by these shares of the gap.
-_OTHER_FOLDS, _OTHER_CUT, _CUT_REACH = 0.15, 0.25, 0.12
-_BARE_CHANCE = 0.25
+_OTHER_FOLDS, _OTHER_CUT, _CUT_REACH = 0.12, 0.25, 0.12
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
     nodes: np.ndarray
-    chances: np.ndarray
-    """(kinds,) before anything is seen."""
+    shares: np.ndarray
+    """(kinds,) of those who wear something."""
     looseness: np.ndarray
+    """(kinds,) the mean gap in metres over the covered skin."""
     means: np.ndarray
     """(kinds, nodes) on the body whose shape is zero."""
     slopes: np.ndarray
@@ -69,26 +68,18 @@ def load_cloth(body: BodyModel) -> tuple[Region, ...]:
         shares, looseness, means, slopes, modes, folds = (
             np.insert(arrays[f"{name}/{part}"], 0, 0, axis=0) for part in PARTS
         )
-        folds = np.hypot(folds, _OTHER_FOLDS * means)
+        # Each kind of clothes comes in a smooth fabric too.
+        roughness = np.repeat([1, _SMOOTH], [len(shares), len(shares) - 1])[:, None]
+        kinds = np.r_[: len(shares), 1 : len(shares)]
+        shares, looseness, means, slopes, modes = (part[kinds] for part in (shares, looseness, means, slopes, modes))
+        modes = modes * np.sqrt(roughness)[..., None]
+        folds = np.hypot(folds[kinds], _OTHER_FOLDS * means) * roughness
         cut = _OTHER_CUT * np.sqrt(np.maximum(means, 0) * looseness[:, None])
         covariances = modes.swapaxes(1, 2) @ modes
         for alike, spread in ((folds_alike, folds), (cut_alike, cut)):
             covariances += alike[np.ix_(own, own)] * spread[:, :, None] * spread[:, None, :]
-        chances = np.concatenate([[_BARE_CHANCE], shares[1:] * (1 - _BARE_CHANCE)])
-        regions.append(Region(own, chances, looseness, means + slopes @ traits, slopes @ trait_basis, covariances))
+        regions.append(Region(own, shares, looseness, means + slopes @ traits, slopes @ trait_basis, covariances))
     return tuple(regions)
-
-
-def first_chances(regions: tuple[Region, ...], clothing: str | None) -> list[np.ndarray]:
-    """For each region, the chance of each kind of dress, given what the user said. Hair and shoes stay open."""
-    chances = [region.chances for region in regions]
-    if clothing:
-        low, high = LOOSENESS[clothing]
-        for index in map(REGIONS.index, ("top", "bottom")):
-            looseness = regions[index].looseness
-            allowed = chances[index] * ((low <= looseness) & (looseness < high))
-            chances[index] = allowed / allowed.sum()
-    return chances
 
 
 def gap_prior(regions: tuple[Region, ...], chances: list[np.ndarray]) -> Gaps:

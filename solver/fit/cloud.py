@@ -58,6 +58,18 @@ def cell_of(points: np.ndarray, size: float) -> np.ndarray:
     return np.unique(np.ravel_multi_index(tuple(cells.T), cells.max(0) + 1), return_inverse=True)[1]
 
 
+def evenly(points: np.ndarray, count: int) -> np.ndarray:
+    """Indices of up to `count` of the points, which are in random order, with dense places no better served."""
+    some = points[: 6 * count]
+    size = extent(some[:count])
+    firsts = (
+        np.unique(cell_of((some - np.median(some, 0)).clip(-4 * size, 4 * size), size / 90), return_index=True)[1]
+        if size
+        else np.arange(1)
+    )
+    return np.random.default_rng(0).permutation(firsts)[:count]
+
+
 def sums_by(groups: np.ndarray, values: np.ndarray, count: int = 0) -> np.ndarray:
     """The sum of the rows of (n, d) `values` in each group."""
     return np.stack([np.bincount(groups, column, count) for column in values.T], axis=1)

@@ -16,33 +16,33 @@ def inverted(covariance: np.ndarray) -> np.ndarray:
     return np.tril(lower) + np.tril(lower, -1).T
 
 
-def dress_chances(
+def dress_scores(
     region: Region,
-    chances: np.ndarray,
+    kinds: np.ndarray,
     gaps: Gaps,
     shape: np.ndarray,
     seen: np.ndarray,
     precision: np.ndarray,
     pull: np.ndarray,
 ) -> np.ndarray:
-    """The prior `chances` of a region's kinds of dress, in the light of the offsets at the `seen` nodes.
+    """The log likelihood of these of a region's kinds of dress, from the offsets at the `seen` nodes.
 
     `precision` is that of all those offsets under the present `gaps`, and `pull` is it times their departure from
     their mean. From them comes what the other regions and the body's freedom leave for this region's gap to explain.
     """
     rows, own = np.flatnonzero(np.isin(seen, region.nodes)), np.flatnonzero(np.isin(region.nodes, seen))
     if len(rows) < 3:
-        return chances
+        return np.zeros(len(region.shares))
     given_others = inverted(precision[np.ix_(rows, rows)])
     unexplained = given_others @ pull[rows] + gaps.expected(shape)[seen[rows]]
     given_others -= gaps.covariance[np.ix_(seen[rows], seen[rows])]
-    means, scores = region.means + region.slopes @ shape, np.full(len(chances), -np.inf)
-    for kind in np.flatnonzero(chances > 1e-9):
+    means, scores = region.means + region.slopes @ shape, np.full(len(region.shares), -1e9)
+    for kind in kinds:
         covariance = given_others + region.covariances[kind].take(own, 0).take(own, 1)
         factor = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True, clean=False)[0]
         whitened = solve_triangular(factor, unexplained - means[kind, own], lower=True, check_finite=False)
-        scores[kind] = np.log(chances[kind]) - _TEMPER * (whitened @ whitened / 2 + np.log(np.diag(factor)).sum())
-    return softmax(scores)
+        scores[kind] = -_TEMPER * (whitened @ whitened / 2 + np.log(np.diag(factor)).sum())
+    return scores
 
 
 def build_chances(builds: Builds, shape: np.ndarray, hessian: np.ndarray, gradient: np.ndarray) -> np.ndarray:

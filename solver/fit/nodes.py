@@ -25,6 +25,8 @@ REGIONS = ("top", "bottom", "head", "feet")
 # How a real body differs from the nearest in the shape space: (standard deviation, reach) in metres.
 _DETAIL = ((0.0017, 0.04), (0.0015, 0.12))
 _SYMMETRY = 0.7
+_SAG = 0.0005
+"""The mesh's flat faces lie this far inside the smooth surface through its vertices."""
 # Fingers curl and faces differ, and the model follows neither.
 _DETAIL_SCALES = {"hand": 2.0, "foot": 1.3, "head": 1.2}
 
@@ -141,7 +143,7 @@ def measure_offsets(
     # The chord between two points of a curved surface is square to the mean of their normals.
     between = own + normals
     agreement = (own * normals).sum(1)
-    heights = (steps * between).sum(1) / np.maximum(1 + agreement, 0.5)
+    heights = (steps * between).sum(1) / np.maximum(1 + agreement, 0.5) + _SAG
     slides = np.linalg.norm(steps - (steps * own).sum(1, keepdims=True) * unit(own), axis=1)
     misses = np.hypot(heights - expected[matched], 2 * np.maximum(slides - 0.025 - 0.3 * np.abs(expected[matched]), 0))
     trust = robust(misses, np.hypot(reach, 2 * noise)) * np.clip(3 * agreement - 0.6, 0, 1)

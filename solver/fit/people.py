@@ -58,7 +58,11 @@ class Search:
         return None
 
     def _things(self) -> list[np.ndarray]:
-        return sorted(self.scene.things[:_MOST_THINGS], key=len, reverse=True)
+        """Those with most points first, but walls and furniture, which are too long for one person, last."""
+        return sorted(self.scene.things[:_MOST_THINGS], key=lambda own: (self._length(own) > _LONGEST, -len(own)))
+
+    def _length(self, own: np.ndarray) -> float:
+        return extent(self.scene.points[own[:: len(own) // 2000 + 1]])
 
     def _people_in(self, own: np.ndarray) -> list[Found]:
         """One person or, if that leaves much unexplained, whoever stands in the thing's upright columns."""
@@ -86,10 +90,7 @@ class Search:
 
     def _looked_at(self, own: np.ndarray) -> tuple[Subject, Sight] | None:
         """Nothing unless the network takes the points for a person, or clicks overrule it."""
-        if (
-            len(own) < _LEAST_POINTS
-            or not _SHORTEST < extent(self.scene.points[own[:: len(own) // 2000 + 1]]) < _LONGEST
-        ):
+        if len(own) < _LEAST_POINTS or not _SHORTEST < self._length(own) < _LONGEST:
             return None
         subject = self.scene.subject(own)
         if len(subject.points) < _LEAST_POINTS:

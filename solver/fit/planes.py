@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from .cloud import extent, least_axes
+from .cloud import evenly, extent, least_axes
 
 _MOST_PLANES = 6
 _SAMPLE = 4000
@@ -35,13 +35,16 @@ def remove_planes(
 
     `slack` (n,) says how many times noisier than usual each point is. `size` is what the tolerances are shares of,
     by default the extent of what is left of the scene. With a `viewer`, the points are one view, in metres.
+    Without one, they are in random order.
     """
     rng = np.random.default_rng(0)
     slack = np.ones(len(points), np.float32) if slack is None else slack
     kept = np.arange(len(points))
     planes: list[Plane] = []
     while len(planes) < _MOST_PLANES and len(kept) > 200:
-        sample = rng.choice(kept, min(_SAMPLE, len(kept)), replace=False)
+        sample = kept[evenly(points[kept[: 6 * _SAMPLE]], _SAMPLE)] if viewer is None else rng.choice(kept, _SAMPLE)
+        if len(sample) < 100:
+            break
         found = _flattest(points[sample], slack[sample], size or extent(points[sample]), viewer)
         if found is None:
             break
@@ -62,9 +65,11 @@ def _flattest(
 
     A plane laid on a back or a chest holds many points too, but as many again lie just beside it.
     """
-    patches = points[cKDTree(points).query(points[:_SEEDS], 60)[1]]
+    patches = points[cKDTree(points).query(points[: 4 * _SEEDS], 40)[1]]
     normals = least_axes(patches)
-    offsets = (normals * patches.mean(1)).sum(1)
+    levels = (patches @ normals[..., None])[..., 0]
+    seeds = (levels.std(1) / slack[: len(levels)]).argsort()[:_SEEDS]
+    normals, offsets = normals[seeds], levels[seeds].mean(1)
     centre = points.mean(0)
     centred = (points - centre).astype(np.float32)
     products = (centred[:, :, None] * centred[:, None, :]).reshape(-1, 9)
@@ -90,7 +95,9 @@ def _flattest(
         normals, offsets, height = normals * signs[:, None], offsets * signs, height * signs[:, None]
         on_plane = np.abs(height) < 1
         scores = (on_plane.sum(1) - 4 * ((height > 1) & (height < 3)).sum(1)) / len(points)
-        if viewer is not None:
+        if viewer is None:
+            scores *= spreads[:, 1] > (0.05 * size) ** 2
+        else:
             # A trunk is about as flat as a sensor is noisy, but it is narrow, and hides much that lies behind it.
             scores *= (spreads[:, 1] > _NARROWEST**2) & ((height < -3).sum(1) < 0.3 * on_plane.sum(1))
         at = scores.argmax()

@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 from ..body.model import BodyModel
 from ..body.population import SEXES, Gaussian
 from ..pose.limits import LOWER, UPPER
-from ..skeleton import INDEX, JOINTS, MIRROR
+from ..skeleton import INDEX, JOINTS, MIRROR, SIDES
 from .markers import POSE, SHAPE
 
 # Standard deviations in radians about x, y and z. Scans are seldom as lively as motion capture, and often seated.
@@ -30,6 +30,8 @@ _SPREADS = {
     "ball": (0.1, 0.02, 0.02),
 }
 _RELAXED = {"shoulder": (0, 0, -1.2), "elbow": (0, -0.3, 0), "knee": (0.05, 0, 0)}
+_STANDING = 0.35
+_STANDING_LEGS, _STANDING_SPINE = (0.2, 0.1, 0.2, 0.1), 0.5
 _REFLECTED = np.array([1, -1, -1])
 _SIDES_ALIKE = 0.5
 _SPINE_ALIKE = 0.5
@@ -83,6 +85,19 @@ def any_pose() -> Gaussian:
     spreads = (signs * [_SPREADS[name] for name in names]).ravel()
     mean = signs * [_RELAXED.get(name, (0, 0, 0)) for name in names]
     return Gaussian(mean.ravel().astype(float), np.kron(alike, np.eye(3)) * np.outer(spreads, spreads))
+
+
+def poses_like(pose: np.ndarray) -> Gaussian:
+    """`any_pose`, but someone who stands on straight legs very likely holds them, and their back, quite straight.
+
+    Clothes hide the knees and the spine, and a bend that is not there would add to the stature.
+    """
+    poses, legs = any_pose(), [INDEX[f"{side}_{joint}"] for side in SIDES for joint in ("hip", "knee")]
+    if np.abs(pose.reshape(-1, 3)[[*legs, 1, 2, 3], 0]).max() > _STANDING:
+        return poses
+    narrowing = np.ones((len(JOINTS), 3))
+    narrowing[legs, 0], narrowing[1:4] = _STANDING_LEGS, _STANDING_SPINE
+    return Gaussian(poses.mean, poses.covariance * np.outer(narrowing, narrowing))
 
 
 class Builds(NamedTuple):

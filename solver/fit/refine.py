@@ -13,33 +13,36 @@ from scipy.linalg import cholesky, solve_triangular
 from ..body.model import BodyModel
 from ..body.population import Gaussian
 from ..body.tape import linearise
-from .cloth import first_chances, gap_prior, load_cloth
+from .cloth import gap_prior, load_cloth
 from .descent import Pulls, joined, normal_equations, robust, step
-from .evidence import build_chances, dress_chances, inverted
+from .dress import dress_chances
+from .evidence import build_chances, dress_scores, inverted
 from .free_space import trespass
-from .markers import POSE, SHAPE, Posed, markers_of
+from .markers import POSE, SHAPE, Posed, markers_of, skin_normals
 from .nodes import MARKERS, NODES, Offsets, measure_offsets, nodes_of
 from .options import FitOptions
 from .planes import Plane
-from .priors import Prior, builds_of, prior_of
+from .priors import Prior, builds_of, poses_like, prior_of
 from .subject import Subject
 
 # For each iteration: how many points it matches, how far off they may lie, and whether it first weighs the evidence.
 SCHEDULE = (
     (2500, 0.05, False),
     (2500, 0.04, False),
-    (2500, 0.03, False),
+    (4000, 0.04, False),
+    (12000, 0.035, True),
+    (4000, 0.03, False),
     (4000, 0.03, False),
     (12000, 0.025, True),
-    (4000, 0.02, False),
-    (12000, 0.02, True),
-    (12000, 0.02, False),
+    (8000, 0.025, False),
+    (12000, 0.025, False),
 )
 _NOISE_FLOOR = 0.0007
 _OUTLIER = 3.5
-_INSIDE_SPREAD = 0.004
-_KNOWN_TO = {"stature": 0.003, "mass": 1.2}
-_SOLE_REACH = 0.06
+_UNLIKELY = 1e-6
+_INSIDE_SPREAD = 0.002
+_KNOWN_TO = {"stature": 0.001, "mass": 1.2}
+_SOLE, _SOLE_REACH = 0.012, 0.06
 
 
 @dataclass
@@ -63,9 +66,9 @@ class Refinement:
         self.markers = markers_of(self.body, MARKERS, self.body.size)
         shapes = self.builds.blended()
         self.parameters = np.concatenate([self.parameters, shapes.mean[len(self.parameters) - SHAPE.start :]])
-        self.dress = first_chances(self.regions, self.options.clothing)
+        self.dress = dress_chances(self.regions, self.options.clothing)
         self.gaps = gap_prior(self.regions, self.dress)
-        self.gap, self.detail = 0.7 * self.gaps.expected(self.parameters[SHAPE]), np.zeros(MARKERS)
+        self.gap, self.detail = self.gaps.expected(self.parameters[SHAPE]), np.zeros(MARKERS)
         self.outlying = np.zeros(NODES)
         self._believe(shapes)
 
@@ -80,6 +83,11 @@ class Refinement:
             self._step()
             watch((iteration + 1) / len(schedule))
 
+    def rest_vertices(self) -> np.ndarray:
+        """The shape, with its detail."""
+        rest = self.body.vertices(self.parameters[SHAPE])
+        return rest + skin_normals(self.body, rest) * (self.nodes.to_vertices @ self.detail)[:, None]
+
     def covariance(self) -> np.ndarray:
         """Of the shape."""
         hessian = normal_equations(self.markers, self.posed, self.pulls)[0] + self.prior.linearised(self.parameters)[0]
@@ -88,12 +96,12 @@ class Refinement:
     def _believe(self, shapes: Gaussian) -> None:
         if self.known:
             shape = self.parameters[SHAPE]
-            values, slopes = linearise(self.body, shape, names=self.known)
+            values, slopes = linearise(self.body, shape, self.rest_vertices(), self.known)
             spread = slopes @ shapes.covariance
             gain = np.linalg.solve(spread @ slopes.T + np.diag([_KNOWN_TO[name] ** 2 for name in self.known]), spread).T
             surprise = np.array([*self.known.values()]) - values - slopes @ (shapes.mean - shape)
             shapes = Gaussian(shapes.mean + gain @ surprise, shapes.covariance - gain @ spread)
-        self.prior: Prior = prior_of(shapes, self.markers.size)
+        self.prior: Prior = prior_of(shapes, self.markers.size, poses_like(self.parameters[POSE]))
 
     def _match(self, count: int, reach: float) -> None:
         subject, posed = self.subject, self.posed
@@ -157,10 +165,12 @@ class Refinement:
         freedom = inverted(hessian)
         precision = inverted(covariance + jacobian @ freedom @ jacobian.T)
         pull = precision @ (jacobian @ (freedom @ gradient) - rows.residuals(self.posed))
-        self.dress = [
-            dress_chances(region, chances, self.gaps, self.parameters[SHAPE], self.seen, precision, pull)
-            for region, chances in zip(self.regions, first_chances(self.regions, self.options.clothing), strict=True)
+        shape = self.parameters[SHAPE]
+        scores = [
+            dress_scores(region, np.flatnonzero(chances > _UNLIKELY), self.gaps, shape, self.seen, precision, pull)
+            for region, chances in zip(self.regions, self.dress, strict=True)
         ]
+        self.dress = dress_chances(self.regions, self.options.clothing, scores)
         self.gaps = gap_prior(self.regions, self.dress)
         # A bag or a stray part: the node is far from what all the others predict of it.
         variances = 1 / np.diag(precision)
@@ -186,14 +196,23 @@ def _under_the_soles(planes: list[Plane], posed: Posed) -> tuple[np.ndarray, np.
     if floor is None:
         return np.zeros((0, 3)), np.zeros((0, 3)), np.zeros(0)
     heights = floor.height(posed.points)
-    soles = (heights < _SOLE_REACH) & (posed.normals @ floor.normal < -0.85) & (posed.rest[:, 1] < 0.012)
-    points = posed.points[soles] - heights[soles, None] * floor.normal
+    soles = (posed.normals @ floor.normal < -0.85) & (posed.rest[:, 1] < _SOLE)
+    feet = [soles & (side * posed.rest[:, 0] > 0) for side in (1, -1)]
+    # A foot stands on its lowest point, and the higher foot may be off the ground.
+    lifts = [heights[foot].min(initial=np.inf) for foot in feet]
+    points = np.concatenate(
+        [
+            posed.points[foot] - lift * floor.normal
+            for foot, lift in zip(feet, lifts, strict=True)
+            if lift < min(lifts) + 0.012
+        ]
+    )
     return points, np.broadcast_to(-floor.normal, points.shape), np.full(len(points), 0.002)
 
 
 def floor_under(planes: list[Plane], posed: Posed) -> Plane | None:
     """The plane that a foot stands on."""
-    soles = posed.rest[:, 1] < 0.012
+    soles = posed.rest[:, 1] < _SOLE
     points, normals = posed.points[soles], posed.normals[soles]
     touching = [((np.abs(p.height(points)) < _SOLE_REACH) & (normals @ p.normal < -0.85)).sum() for p in planes]
     # A turntable comes after the floor that it stands on.

@@ -6,14 +6,16 @@ from ..body.skinning import skin
 from ..body.tape import NAMES, UNITS, linearise
 from ..rotations import to_matrices, unit
 from ..skeleton import POINTS, forward_kinematics, offsets_of
-from .markers import PELVIS, POSE, SHAPE, skin_normals
+from .markers import PELVIS, POSE, SHAPE
+from .nodes import REGIONS
 from .refine import Refinement, floor_under
 from .result import FittedBody, Measurement, Quality
 from .subject import Scale, moved
 from .verdict import assumptions, judge
 
 # The fit's own covariance knows nothing of clothes and bodies unlike the modelled ones, or of a wrong pose.
-_WIDER = 1.2
+# These factors are set with scripts/check_fit.py.
+_WIDER_BARE_SCAN, _WIDER_BARE_FRAME, _WIDER_DRESSED = 0.8, 1.15, 1.5
 _WIDER_FOR: dict[Quality, float] = {"good": 1, "fair": 1.15, "poor": 2.5}
 _TAPE_SHARE = 0.002
 _STATURES_VARY = 0.058
@@ -22,8 +24,7 @@ _STATURES_VARY = 0.058
 
 def report(fit: Refinement, notes: list[str], shape_space: str) -> FittedBody:
     body, subject, shape = fit.body, fit.subject, fit.parameters[SHAPE]
-    rest = body.vertices(shape)
-    rest = rest + skin_normals(body, rest) * (fit.nodes.to_vertices @ fit.detail)[:, None]
+    rest = fit.rest_vertices()
     values, slopes = linearise(body, shape, rest)
     size, stature = subject.true_size, NAMES.index("stature")
     powers = np.array([1 if UNITS[name] == "m" else 3 for name in NAMES])
@@ -31,7 +32,7 @@ def report(fit: Refinement, notes: list[str], shape_space: str) -> FittedBody:
         size = subject.scale.stature / values[stature]
         slopes = slopes - np.outer(powers * values / values[stature], slopes[stature])
     quality, warnings = judge(fit, size * values[stature])
-    variances = np.einsum("mk,kl,ml->m", slopes, fit.covariance(), slopes) * (_WIDER * _WIDER_FOR[quality]) ** 2
+    variances = np.einsum("mk,kl,ml->m", slopes, fit.covariance(), slopes) * (_widening(fit) * _WIDER_FOR[quality]) ** 2
     share = _STATURES_VARY if subject.scale == Scale.unknown() else _TAPE_SHARE
     sigmas = np.sqrt(variances + (share * powers * values) ** 2) * size**powers
 
@@ -69,6 +70,11 @@ def report(fit: Refinement, notes: list[str], shape_space: str) -> FittedBody:
         assumptions=assumptions(fit, up, floor is not None) + notes,
         shape_space=shape_space or None,
     )
+
+
+def _widening(fit: Refinement) -> float:
+    bare = np.mean([fit.dress[REGIONS.index(name)][0] for name in ("top", "bottom")])
+    return float(bare * (_WIDER_BARE_FRAME if fit.subject.view else _WIDER_BARE_SCAN) + (1 - bare) * _WIDER_DRESSED)
 
 
 def _gap(fit: Refinement) -> np.ndarray:

@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..formats.limits import MAX_POINTS
 from ..rotations import unit
 from .clicks import Clicks
-from .cloud import cell_of, extent, outer_surface, principal_axes, sample_surface, sums_by, thinned
+from .cloud import cell_of, evenly, extent, least_axes, outer_surface, principal_axes, sample_surface, sums_by, thinned
 from .grouping import join_pieces
 from .options import UNITS, FitOptions
 from .planes import Plane, remove_planes
@@ -99,8 +99,16 @@ def scan_scene(vertices: np.ndarray, faces: np.ndarray | None, options: FitOptio
         surface, normals = outer_surface(thinned(points[own], _SPACING))
         return Subject(surface, normals, np.full(len(surface), _NOISE), planes, to_input, None, scale, clicks)
 
-    ups = np.array([plane.normal for plane in planes[:3]] or principal_axes(points[things[0]]).T[:2])
+    upright = _upright(points[things[0]])
+    ups = np.array([*(plane.normal for plane in planes[::-1] if abs(plane.normal @ upright) > 0.7), upright, -upright])
     return Scene(points, things, subject, ups, _across(points, ups[0], from_input), clicks)
+
+
+def _upright(points: np.ndarray) -> np.ndarray:
+    """Up or down, where people stand: the axis along which least of their surface faces."""
+    sample = points[evenly(points, 3000)]
+    normals = least_axes(sample[cKDTree(sample).query(sample[:600], min(12, len(sample)))[1]])
+    return np.linalg.eigh(normals.T @ normals)[1][:, 0]
 
 
 def _across(points: np.ndarray, up: np.ndarray, from_input: np.ndarray) -> np.ndarray:
@@ -110,9 +118,11 @@ def _across(points: np.ndarray, up: np.ndarray, from_input: np.ndarray) -> np.nd
 
 
 def _things(points: np.ndarray) -> list[np.ndarray]:
-    sample = points[:5000]
+    sample = points[evenly(points, 5000)]
+    if len(sample) < 100:
+        return []
     spacing = float(np.median(cKDTree(sample).query(sample[:300], [8])[0]))
-    if not spacing > 1e-5 * np.ptp(points):
+    if not spacing > 1e-6 * np.ptp(points):
         return []
     cells = cell_of(points, spacing)
     counts = np.bincount(cells)

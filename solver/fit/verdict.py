@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from .cloth import LOOSENESS, REGIONS
+from .dress import style_of
 from .free_space import trespass
+from .nodes import REGIONS
 from .refine import Refinement
 from .result import Quality
 from .sizing import ADULTS
@@ -83,6 +84,5 @@ def assumptions(fit: Refinement, up: np.ndarray, on_floor: bool) -> list[str]:
 
 def _dress(fit: Refinement, name: str) -> str:
     index = REGIONS.index(name)
-    looseness = fit.dress[index] @ fit.regions[index].looseness
-    kind = next(kind for kind, (_, high) in LOOSENESS.items() if looseness < high)
+    kind = style_of(fit.dress[index] @ fit.regions[index].looseness)
     return kind if kind == "bare" else f"in {kind} clothes"
