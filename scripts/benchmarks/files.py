@@ -37,7 +37,7 @@ def meshes(folder: Path) -> Iterator[Row]:
     for name, options in MESH_FILES.items():
         mesh.export(path := folder / name, **options)
         # Only STL needs its triangles joined.
-        peer = partial(trimesh.load_mesh, path, process=path.suffix == ".stl")
+        peer = partial(trimesh.load_scene, path, process=path.suffix == ".stl")
         what = f"{path.stem} {path.suffix[1:].upper()}, {len(mesh.faces):,} triangles"
         yield Row(what, median_seconds(partial(read_scan, path), 3), "", "trimesh", median_seconds(peer, 1))
 
