@@ -61,7 +61,7 @@ def option_properties(options: set[str]) -> dict[str, Any]:
         "people": choice("Fit", "Whom to fit, where there are several people", people),
         "person": props.IntProperty(name="Number", description="From 0, left to right", soft_min=0, options=options),
         "only_selected": props.BoolProperty(
-            name="Only Selected Vertices", description="Ignore what is not selected in Edit Mode", options=options
+            name="Only Selected", description="Fit only the vertices selected in Edit Mode", options=options
         ),
         "model": path("Model", "A model that Train wrote. If empty: the built-in one"),
         "shape_space": path("Shape Space", "A shape space of your own. If empty: the built-in one"),

@@ -11,6 +11,7 @@ from ..solver.body.mesh import load_mesh
 from ..solver.errors import InputError
 from ..solver.rotations import frame
 from ..solver.transforms import moved
+from .figure import new_body_mesh
 from .fit_parts import COPY, ROLE
 from .fit_record import Source, body_to_armature, stored_body
 from .fitted_bodies import add_skinned
@@ -27,10 +28,7 @@ _BESIDE = 1.2
 def add_registration(armature: bpy.types.Object, rest_vertices: np.ndarray) -> bpy.types.Object:
     """The body's mesh, UVs and weights, with other (V, 3) vertices at rest."""
     model = load_mesh()
-    mesh = bpy.data.meshes.new(f"{armature.name} registration")
-    vertices = moved(rest_vertices, body_to_armature(armature))
-    mesh.from_pydata(vertices.tolist(), [], model.quads.tolist(), shade_flat=False)
-    mesh.uv_layers.new(name="UVMap").uv.foreach_set("vector", model.uvs.ravel().copy())
+    mesh = new_body_mesh(f"{armature.name} registration", moved(rest_vertices, body_to_armature(armature)))
     return add_skinned(armature, mesh, COPY, model.weight_joints, model.weight_values)
 
 
