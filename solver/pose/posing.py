@@ -49,7 +49,8 @@ CONTINUED = Trust(clicks=0.01, joints=0.08)
 _FACE = np.array([name.endswith(("nose", "eye", "ear")) for name in POINTS])
 _ENDS = np.array([name.endswith(("wrist", "ankle")) for name in POINTS])
 _CLICK_SCALE = np.where(_FACE, 3.0, [1.5 if name.endswith("hip") else 1.0 for name in POINTS])
-_FACE_SCATTER, _HINT_SCATTER = 0.006, 0.002
+_FACE_SCATTER, _HINT_SCATTER, _TOUCH_SCATTER = 0.006, 0.002, 0.01
+_TOUCHING = 0.22
 _TURN_SCATTER = {"spine": 0.15, "chest": 0.15, "collar": 0.1, "neck": 0.3, "head": 0.35}
 _STIFFNESS = np.zeros(UNKNOWNS)
 _STIFFNESS[:FACTORS] = np.repeat([_TURN_SCATTER.get(name.split("_")[-1], 0.5) ** -2 for name in JOINTS], 3)
@@ -125,6 +126,7 @@ def _solved(
 ) -> Skeletons:
     """Each pose is solved in its own frame, in which the pelvis is turned little and its rotation vector is tame."""
     groups = [_click_rows(rays, trust), *_face_rows(rays, pelvis[2]), *_hint_rows(question, joints[0] + pelvis)]
+    groups += _touch_rows(joints[0]) if trust is FITTED else []
     ends, directions, values = (np.concatenate(parts) for parts in zip(*groups, strict=True))
     targets = np.empty((len(joints), 36 + len(values)))
     targets[:, :36], targets[:, 36:] = joints.reshape(-1, 36) / trust.joints, values
@@ -165,6 +167,14 @@ def _face_rows(rays: np.ndarray, depth: float) -> list[Rows]:
     values = depth * (rays[points, :2] - rays[bases, :2]) / scatter[:, None]
     directions = _across((rays[points] + rays[bases]) / 2, scatter)
     return [Rows(_ends(points.repeat(2), bases.repeat(2)), directions, values.ravel())]
+
+
+def _touch_rows(joints: np.ndarray) -> list[Rows]:
+    """Hands that meet in the photo and in the rough joints must meet in depth too, whatever the arms' length."""
+    gap = joints[4] - joints[5]
+    if np.linalg.norm(gap) > _TOUCHING:
+        return []
+    return [Rows(_ends(LIMB_INDEX[4:5], LIMB_INDEX[5]), np.eye(3)[2:] / _TOUCH_SCATTER, gap[2:] / _TOUCH_SCATTER)]
 
 
 def _hint_rows(question: Question, positions: np.ndarray) -> list[Rows]:
