@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import bpy
 
@@ -54,7 +55,11 @@ def frame_clicks(scene: bpy.types.Scene, people: Sequence[Person]) -> None:
 def export_people(reference: LayfigureReference) -> list[Person]:
     """Everybody with markers, in the pixels of the photo as its file has it."""
     size = None if reference.size_is_guess else (reference.size[0], reference.size[1])
-    photo = {"image": reference.photo_name or None, "image_size": size, "focal_length": focal_length_of(reference)}
+    photo: dict[str, Any] = {
+        "image": reference.photo_name or None,
+        "image_size": size,
+        "focal_length": focal_length_of(reference),
+    }
     return [as_shown(reference, replace(_record(person), **photo)) for person in reference.people if person.markers]
 
 

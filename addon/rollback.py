@@ -1,6 +1,6 @@
 """Takes back a posing step that fails or is cancelled. Blender's undo cannot: scripts run without it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import copy
 
@@ -36,7 +36,7 @@ def remember_reference(scene: bpy.types.Scene) -> ExitStack:
     return undo
 
 
-def _restore_people(camera_object: bpy.types.Object, people: list[tuple[Clicks, dict, dict]]) -> None:
+def _restore_people(camera_object: bpy.types.Object, people: Sequence[tuple[Clicks, dict, dict]]) -> None:
     camera_object.data.layfigure_reference.people.clear()
     for clicks, hints, values in people:
         person = add_person(camera_object, clicks, hints)

@@ -20,7 +20,7 @@ class ChoosesFile:
 
     filepath: StringProperty(name="File", subtype="FILE_PATH", options=BROWSER_PATH)
 
-    def invoke(self: Operator, context: bpy.types.Context, event: bpy.types.Event) -> Status:
+    def invoke(self: bpy.types.Operator, context: bpy.types.Context, event: bpy.types.Event) -> Status:
         if self.filepath:
             return self.execute(context)
         context.window_manager.fileselect_add(self)

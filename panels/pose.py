@@ -2,7 +2,7 @@
 
 import bpy
 
-from ..addon.people import active_person, hints_of, readings, shown_pose
+from ..addon.people import active_person, hints_of, readings, require_person, shown_pose
 from ..addon.placement import SEQUENCES, interaction, spoken
 from ..addon.pose_properties import LayfigurePerson, LayfigureReference
 from ..addon.reference import find_reference, is_image_empty, photo_layers
@@ -127,7 +127,7 @@ class LAYFIGURE_PT_pose_depth(Section):
         return bool(person and person.readings)
 
     def draw(self, context: bpy.types.Context) -> None:
-        person = active_person(find_reference(context.scene))
+        person = require_person(context.scene)
         pose, hints = shown_pose(person), hints_of(person)
         if pose is None:
             return
@@ -150,7 +150,7 @@ class LAYFIGURE_PT_pose_markers(Section):
         return active_person(find_reference(context.scene)) is not None
 
     def draw(self, context: bpy.types.Context) -> None:
-        markers = active_person(find_reference(context.scene)).markers
+        markers = require_person(context.scene).markers
         self.layout.operator("layfigure.place_joints", text="Place Head, Hands and Feet").joints = "DETAILS"
         parts = [
             joint.removeprefix("left_") for joints in SEQUENCES.values() for joint in joints if "right" not in joint
@@ -186,7 +186,7 @@ class LAYFIGURE_PT_pose_bones(Section):
         return _mapped_armature(context) is not None
 
     def draw(self, context: bpy.types.Context) -> None:
-        armature = _mapped_armature(context)
+        armature: bpy.types.Object = _mapped_armature(context)
         self.layout.operator("layfigure.find_bones", icon="VIEWZOOM").armature = armature.name
         mapping = armature.data.layfigure_rig
         if mapping.version:

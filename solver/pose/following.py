@@ -27,7 +27,7 @@ _STEEP = 0.35
 
 def follow(pose: Pose, clicks: Clicks, joint: str, moved: np.ndarray, hints: Mapping[str, str], **options: Any) -> Pose:
     """`pose`, after the click on `joint` has `moved` by (2,) pixels. `options` are those of `reconstruct_pose`."""
-    options = {"camera": pose.camera, "up": pose.up} | options
+    options = {"camera": pose.camera, "up": pose.up, **options}
     # The pose's own image stands in for the clicks, as what it misses of them would keep pulling at it.
     shown = dict(zip(clicks, pose.camera.project(pose.positions[[INDEX[name] for name in clicks]]), strict=True))
     nudged = reconstruct_pose(shown | {joint: shown[joint] + moved}, hints=hints, previous=pose, **options)

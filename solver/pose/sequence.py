@@ -48,7 +48,9 @@ def solve_folder(
     everything = [pixel for track in tracks for found in track if found for pixel in found.clicks.values()]
     first = replace(first, image_size=first.image_size or frame_around(everything))
     options |= {"image_size": first.image_size, "focal_length": options.get("focal_length") or first.focal_length}
-    return first, solve_sequence([found and found.clicks for found in tracks[person]], progress=progress, **options)
+    return first, solve_sequence(
+        [found.clicks if found else None for found in tracks[person]], progress=progress, **options
+    )
 
 
 def solve_sequence(frames: Sequence[Clicks | None], *, progress: Progress = silent, **options: Any) -> list[Pose]:
@@ -83,7 +85,7 @@ def _settled(tracks: Sequence[Clicks], options: dict[str, Any], progress: Progre
     if options.get("camera") is None and options.get("image_size") is None:
         options = options | {"image_size": frame_around([pixel for clicks in tracks for pixel in clicks.values()])}
     # The fullest frame is solved unguarded, so that a bad option, or too few joints throughout, gets its own message.
-    poses = [reconstruct_pose(tracks[counts.argmax()], **options)]
+    poses = [reconstruct_pose(tracks[int(counts.argmax())], **options)]
     poses += filter(None, (_solved(tracks[frame], options) for frame in full[:: max(len(full) // _SAMPLES, 1)]))
     found = {
         "camera": sorted((pose.camera for pose in poses), key=lambda camera: camera.fx)[len(poses) // 2],

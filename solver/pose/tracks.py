@@ -27,7 +27,7 @@ def clean_tracks(frames: Sequence[Clicks | None]) -> list[dict[str, tuple[float,
     extent = max(np.median([np.ptp(list(clicks.values()), axis=0).max() for clicks in frames if clicks]), 1.0)
     seen = np.flatnonzero([bool(clicks) for clicks in frames])
     for parts in _GROUPS:
-        group = [index for index, name in enumerate(_NAMES) if name.endswith(parts)]
+        group = np.flatnonzero([name.endswith(parts) for name in _NAMES])
         readings = np.stack([tracks[seen][:, group], tracks[seen][:, _OPPOSITE[group]]], axis=1)
         tracks[np.ix_(seen, group)] = readings[np.arange(len(seen)), _exchanged(readings / extent)]
     for track in tracks.swapaxes(0, 1):
