@@ -105,5 +105,13 @@ def outer_surface(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     agreement = (normals[neighbours] @ normals[:, :, None])[..., 0] ** 3
     for _ in range(3):
         votes = (agreement * votes[neighbours]).mean(1)
+    normals = np.where(votes[:, None] < 0, -normals, normals)
+    if is_one_sided(normals):
+        normals *= np.where(normals @ unit(normals.mean(0)) < -0.2, -1, 1)[:, None]
     outer = (exposure[neighbours].mean(1) > 0.15) & (distances[:, -1] < 2.5 * reach)
-    return points[outer], np.where(votes[:, None] < 0, -normals, normals)[outer]
+    return points[outer], normals[outer]
+
+
+def is_one_sided(normals: np.ndarray) -> bool:
+    """Whether the surface was seen from one side only."""
+    return bool(np.linalg.norm(normals.mean(0)) > 0.4)

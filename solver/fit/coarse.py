@@ -67,9 +67,8 @@ class CoarseProblem:
     def explained(self, posed: Posed) -> float:
         """The share of all the subject's points that could be the body's skin or clothes."""
         points, normals = self.subject.points[:1000], self.subject.normals[:1000]
-        return float(
-            (_misses(points, posed, nearest(points, normals, posed.points, posed.normals, 0.03)) < 0.06).mean()
-        )
+        misses = _misses(points, posed, nearest(points, normals, posed.points, posed.normals, 0.03))
+        return float((misses < 0.06).mean() * (1 - self.subject.left_out))
 
     def _data(self) -> tuple[np.ndarray, np.ndarray]:
         return self.subject.points[self.reading.points], self.subject.normals[self.reading.points]

@@ -12,7 +12,7 @@ from .grouping import standing_apart
 from .markers import SHAPE
 from .race import Contender, race
 from .sizing import ADULTS, apparent_stature, as_adult
-from .starts import Sight, best_sight
+from .starts import Sight, best_sight, without_furniture
 from .subject import Scene, Subject
 
 _MOST_THINGS = 24
@@ -101,6 +101,7 @@ class Search:
     def _race_at_any_size(self, subject: Subject, sight: Sight) -> Contender:
         body = self.model.body
         if sight.likeness > _LEAST_LIKENESS:
+            subject, sight = without_furniture(subject, sight)
             stature = apparent_stature(body, subject, sight)
             if subject.scale.stature or not _SEEMING_ADULTS[0] < stature < _SEEMING_ADULTS[1]:
                 subject = as_adult(subject, stature)

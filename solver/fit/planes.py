@@ -53,7 +53,7 @@ def remove_planes(
         off_plane = np.abs(heights) > tolerance * slack[kept]
         below, above = np.percentile(heights[off_plane][::7], [1, 99]) if off_plane.any() else (0, 0)
         # What reaches only a little past the plane is the rim and foot of a turntable.
-        kept = kept[off_plane & (heights > 0) if -below < 0.25 * above else off_plane]
+        kept = kept[off_plane & (heights > 0) if -below < 0.12 * above else off_plane]
         planes.append(plane)
     return kept, planes
 

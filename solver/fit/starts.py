@@ -14,7 +14,7 @@ from ..rotations import frame, inverse, rotate, to_matrices, to_vectors, unit
 from ..skeleton import INDEX, JOINTS, LIMBS, forward_kinematics
 from ..synth.model import Model
 from ..synth.search import DEFAULT_BETA, BodyChart, chart_at, search
-from .cloud import principal_axes
+from .cloud import is_one_sided, principal_axes
 from .descent import Pulls, robust, step
 from .labels import PATCHES, Picture, draw, load_labeller
 from .markers import PELVIS, POSE, SHAPE, markers_of
@@ -23,6 +23,7 @@ from .subject import CAMERA_UP, Subject
 
 COARSE_SHAPES = 12
 _POINTS = 480
+_SOME_FURNITURE = 0.03
 _LIMB_TRIALS = 400
 _CLICK_STARTS = 4
 _VIRTUAL_RANGE = 3.0
@@ -71,21 +72,41 @@ def best_sight(subject: Subject) -> Sight:
         others = [] if first.likeness > 0.45 else [(way, towards) for way in (right, -right, -up)]
     else:
         long, middle, short = principal_axes(subject.points).T
-        if np.linalg.norm(facing := subject.normals.mean(0)) > 0.3:
-            short = facing  # A scan of one side.
+        if one_sided := is_one_sided(subject.normals):
+            short = subject.normals.mean(0)
         first = Sight.of(subject, long, short)
         others = [(-long, short), (middle, short), (-middle, short)]
-        if np.linalg.norm(facing) <= 0.3:
+        if not one_sided:
             others += [(long, middle), (-long, middle)]
             others += [(plane.normal, frame(plane.normal, middle)[:, 2]) for plane in subject.planes[:3]]
     return max([first, *(Sight.of(subject, *way) for way in others)], key=lambda sight: sight.likeness)
 
 
+def _sides(subject: Subject, sight: Sight) -> list[Sight]:
+    if subject.view or is_one_sided(subject.normals):
+        return [sight]
+    return [sight, Sight.of(subject, sight.axes[:, 1], -sight.axes[:, 2])]
+
+
+def without_furniture(subject: Subject, sight: Sight) -> tuple[Subject, Sight]:
+    """Less the points that the network takes for a seat or a bag, which would otherwise pass for clothes."""
+    if np.exp(sight.labels[:, PATCHES]).mean() < _SOME_FURNITURE:
+        return subject, sight
+    pictures = [each.picture for each in _sides(subject, sight)]
+    labelled = np.concatenate([picture.shown[:2000] for picture in pictures])
+    other = np.exp(np.concatenate([load_labeller().label(picture, 0, 2000)[:, PATCHES] for picture in pictures]))
+    places = np.hstack([subject.points, 0.03 * subject.normals])
+    kept = other[cKDTree(places[labelled]).query(places, 4)[1]].mean(1) < 0.5
+    if kept.mean() < 0.3:
+        return subject, sight
+    points, normals, noise = subject.points[kept], subject.normals[kept], subject.noise[kept]
+    subject = replace(subject, points=points, normals=normals, noise=noise, left_out=float(1 - kept.mean()))
+    return subject, Sight.of(subject, sight.axes[:, 1], sight.axes[:, 2])
+
+
 def readings(subject: Subject, sight: Sight) -> list[Reading]:
     """One for a person who faces the viewer, and one for a person who faces away."""
-    sights = [sight]
-    if not subject.view and np.linalg.norm(subject.normals.mean(0)) <= 0.3:
-        sights.append(Sight.of(subject, sight.axes[:, 1], -sight.axes[:, 2]))
+    sights = _sides(subject, sight)
     count = _POINTS // len(sights)
     points = np.concatenate([each.picture.shown[:count] for each in sights])
     open_labels = np.concatenate([each.labels[:count] for each in sights])

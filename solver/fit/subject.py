@@ -57,6 +57,8 @@ class Subject:
     view: View | None = None
     scale: Scale = field(default_factory=Scale)
     clicks: Clicks = field(default_factory=Clicks)
+    left_out: float = 0.0
+    """The share of the points that were dropped as furniture."""
 
     @property
     def true_size(self) -> float:

@@ -16,6 +16,7 @@ _ASTRAY = (0.04, 0.1)
 _LEAST_SEEN = 0.1
 _LIMBS = {
     "head": ("head",),
+    "feet": ("foot",),
     **{f"{side} arm": (f"{side}_upper_arm", f"{side}_forearm") for side in ("left", "right")},
     **{f"{side} leg": (f"{side}_thigh", f"{side}_shin") for side in ("left", "right")},
 }
@@ -50,12 +51,14 @@ def judge(fit: Refinement, stature: float) -> tuple[Quality, list[str]]:
         warnings.append(f"Hardly any of the {' or the '.join(hidden)} is in view, so its pose and size are guessed.")
     if fit.subject.scale == Scale.unknown():
         warnings.append("The measurements are in proportion only. Give the stature, the unit or a known distance.")
+    elif not fit.subject.scale.trusted:
+        warnings.append("The unit is a guess: a scan from photographs has none. Give the unit, or the stature.")
     if not ADULTS[0] < stature < ADULTS[1]:
         warnings.append(
             f"The person comes out {stature:.2f} m tall, and was fitted as an adult of that size. "
             "If the height is wrong, give the stature or the unit."
         )
-    poor = unexplained > _UNEXPLAINED[1] or astray > _ASTRAY[1] or len(hidden) > 2
+    poor = unexplained > _UNEXPLAINED[1] or astray > _ASTRAY[1] or len(hidden) > 3
     return "poor" if poor else "fair" if warnings else "good", warnings
 
 
@@ -73,6 +76,8 @@ def assumptions(fit: Refinement, up: np.ndarray, on_floor: bool) -> list[str]:
         notes.append(f"Up was taken to be {way}, from the {'floor' if on_floor else 'pelvis'}.")
     if subject.planes:
         notes.append(f"Flat surfaces, such as floor and walls, were left out: {len(subject.planes)}.")
+    if subject.left_out > 0.01:
+        notes.append(f"{subject.left_out:.0%} of the points on and by the person were left out as a seat or a bag.")
     if not options.clothing:
         top, bottom = (_dress(fit, name) for name in ("top", "bottom"))
         notes.append(f"The upper body was taken to be {top}, and the lower body {bottom}.")
