@@ -12,6 +12,7 @@ import numpy as np
 import trimesh
 from PIL import Image
 
+from layfigure.cli.blender_session import quiet
 from layfigure.solver.formats.bvh_writer import write_bvh
 from layfigure.solver.formats.clicks import read_clicks
 from layfigure.solver.formats.depth import read_depth
@@ -65,7 +66,8 @@ def mocap(folder: Path) -> Iterator[Row]:
     for frames in (2_000, 20_000):
         write_bvh(path, to_matrices(0.2 * np.sin(np.arange(frames)[:, None, None] / 50 + np.arange(66).reshape(22, 3))))
         seconds = median_seconds(lambda: list(read_motions([path], rotations=True)), 3)
-        peer = median_seconds(lambda: bpy.ops.import_anim.bvh(filepath=str(path)), 1) if frames == 2_000 else None
+        with quiet():
+            peer = median_seconds(lambda: bpy.ops.import_anim.bvh(filepath=str(path)), 1) if frames == 2_000 else None
         yield Row(f"BVH, {frames:,} frames", seconds, "", "Blender's importer", peer)
 
 
