@@ -33,7 +33,7 @@ from layfigure.solver.synth.search import DEFAULT_BETA, Start, chart_at, search
 MEASURED = ("stature", "waist", "chest", "shoulder_width", "hip")
 """Figure 9 has the first four."""
 SUBJECTS, FRAMES, OUTFITS = 8, 4, 8
-ITERATIONS, POINTS, SHAPES, CLUSTERS = 12, 1500, 32, 50
+ITERATIONS, POINTS, SHAPES, CLUSTERS = 12, 4000, 32, 50
 TAU, NOISE = 3.0, 0.03
 MODEL = attached.open_model()
 BODY = MODEL.body
@@ -70,10 +70,12 @@ def icp(subject: Subject, parameters: np.ndarray, prior: Prior, tau: float) -> I
     points, normals, posed = subject.points[:POINTS], subject.normals[:POINTS], markers.pose(parameters)
     yield parameters[SHAPE]
     for reach in np.geomspace(0.15, 0.03, ITERATIONS):
-        matched = nearest(points, normals, posed.points, posed.normals, 0.04)
-        steps = points - posed.points[matched]
-        weights = robust(np.linalg.norm(steps, axis=1), 2 * reach) * (1 + tau * ((steps * normals).sum(1) < 0)) / NOISE
-        posed = step(markers, posed, [Pulls.along(matched, normals, points, weights)], prior, damping=20)
+        seen = np.flatnonzero((posed.normals * posed.points).sum(1) < 0)
+        matched = nearest(posed.points[seen], posed.normals[seen], points, normals, 0.04)
+        goals, across = points[matched], normals[matched]
+        steps = goals - posed.points[seen]
+        weights = robust(np.linalg.norm(steps, axis=1), 2 * reach) * (1 + tau * ((steps * across).sum(1) < 0)) / NOISE
+        posed = step(markers, posed, [Pulls.along(seen, across, goals, weights)], prior, damping=20)
         yield posed.parameters[SHAPE]
 
 

@@ -27,7 +27,10 @@ from layfigure.solver.synth.poses import standing
 
 KINDS = {"top": 16, "bottom": 14, "head": 6, "feet": 1}
 MODES, LEAST_MEMBERS, TRAITS, RIDGE = 20, 120, 10, 0.3
-SIZES, EASE, THICKEST = 4, 0.7, 0.01
+SIZES = 4
+"""Each measured outfit is used as it is, and resized at random, this many times in all."""
+EASE, THICKEST = 0.7, 0.01
+"""The most that resizing adds: as a share of the usual gap, and in metres to a tight outfit."""
 
 
 def measure_gaps(body: BodyModel, folder: str, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -43,7 +43,7 @@ def photographed(person: Person, heading: float, seed: int = 0) -> tuple[np.ndar
 
 
 def scanned(person: Person, seed: int = 0) -> np.ndarray:
-    """The points that ten cameras round the person see, with a millimetre of noise. None sees the soles."""
+    """The points that ten cameras round the person see, with a millimetre of noise. They do not see the soles."""
     clouds = []
     for view in range(10):
         seen = person.seen_from(view * np.pi / 5, height=(0.5, 2.0)[view % 2])

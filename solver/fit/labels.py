@@ -92,7 +92,7 @@ class Labeller:
     vertex_patches: np.ndarray
     """(V,) the patch of each vertex of the body."""
     spread_vertices: np.ndarray
-    """Vertices in an order such that the first few always cover the skin evenly. A patch surrounds each of the first."""
+    """In an order such that the first few always cover the skin evenly. A patch surrounds each of the first."""
 
     def label(self, picture: Picture, facing: int, count: int) -> np.ndarray:
         """(count, PATCHES + 1) log probabilities for the first points shown.
@@ -111,7 +111,8 @@ class Labeller:
     ) -> np.ndarray:
         if window > 1:
             padded = np.pad(values, ((0, 0), (1, 1), (1, 1), (0, 0)))
-            windows = sliding_window_view(padded, (window, window), axis=(1, 2))[:, ::stride, ::stride]
+            windows = sliding_window_view(padded, (window, window), axis=(1, 2))  # type: ignore[call-overload]
+            windows = windows[:, ::stride, ::stride]
             values = np.moveaxis(windows, 3, -1).reshape(*windows.shape[:3], -1)
         result = values.reshape(-1, values.shape[-1]) @ self.weights[name].T + self.weights[f"{name}_bias"]
         return (np.maximum(result, 0) if rectified else result).reshape(*values.shape[:-1], outputs)

@@ -6,6 +6,7 @@ generalised least-squares problem, and what is left after it divides between clo
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -19,7 +20,7 @@ from .dress import dress_chances
 from .evidence import build_chances, dress_scores, inverted
 from .free_space import trespass
 from .markers import POSE, SHAPE, Posed, markers_of, skin_normals
-from .nodes import MARKERS, NODES, Offsets, measure_offsets, nodes_of
+from .nodes import MARKERS, NODES, Nodes, Offsets, measure_offsets, nodes_of
 from .options import FitOptions
 from .planes import Plane
 from .priors import Prior, builds_of, poses_like, prior_of
@@ -40,6 +41,7 @@ SCHEDULE = (
 _NOISE_FLOOR = 0.0007
 _OUTLIER = 3.5
 _UNLIKELY = 1e-6
+_CAUTION, _LOCAL_CAUTION, _LOCAL_REACH = 2, 4, 0.15
 _INSIDE_SPREAD = 0.002
 _KNOWN_TO = {"stature": 0.001, "mass": 1.2}
 _SOLE, _SOLE_REACH = 0.012, 0.06
@@ -106,9 +108,11 @@ class Refinement:
     def _match(self, count: int, reach: float) -> None:
         subject, posed = self.subject, self.posed
         seen = subject.points[:count], subject.normals[:count], subject.noise[:count]
-        points = (np.concatenate(parts) for parts in zip(seen, _under_the_soles(subject.planes, posed), strict=True))
+        points, normals, noise = (
+            np.concatenate(parts) for parts in zip(seen, _under_the_soles(subject.planes, posed), strict=True)
+        )
         expected = self.nodes.to_markers @ self.gap + self.detail
-        self.offsets: Offsets = measure_offsets(posed.points, posed.normals, expected, *points, reach)
+        self.offsets: Offsets = measure_offsets(posed.points, posed.normals, expected, points, normals, noise, reach)
         weights = self.offsets.at_nodes(self.nodes)[1]
         self.seen = np.flatnonzero(weights > 0.02**-2)
         self.noise = 1 / weights[self.seen] + _NOISE_FLOOR**2 + self.nodes.unruly[self.seen]
@@ -135,16 +139,17 @@ class Refinement:
         spreads = np.sqrt(0.008**2 + 8 * self.nodes.unruly[self.nodes.of_marker[out]])
         return Pulls.along(out, ways, points[out] + ways * distances[:, None], robust(distances, 0.03) / spreads)
 
-    def _rows(self) -> tuple[Pulls, np.ndarray]:
-        """A row for each node that is seen, and their covariance."""
+    def _rows(self, gaps: np.ndarray) -> tuple[Pulls, np.ndarray]:
+        """A row for each node that is seen, and their covariance if that of the gaps is `gaps`."""
         seen = self.seen
-        covariance = (self.gaps.covariance[seen] + self.nodes.detail[seen]).take(seen, 1)
+        covariance = (gaps[seen] + self.nodes.detail[seen]).take(seen, 1)
         covariance[np.diag_indices(len(seen))] += self.noise + self.outlying[seen]
         rows = self.offsets.pulls(self.nodes, seen, self.posed.points, self.posed.normals, self.gaps.mean)
         return rows._replace(by_shape=self.gaps.slopes[seen]), covariance
 
     def _step(self) -> None:
-        rows, covariance = self._rows()
+        cautious = self.gaps.covariance * _caution(self.nodes)
+        rows, covariance = self._rows(cautious)
         spread = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
         self.pulls = [rows._replace(spread=spread), self.limits]
         self.posed = step(self.markers, self.posed, self.pulls, self.prior, damping=20)
@@ -153,12 +158,12 @@ class Refinement:
         left[self.seen] = solve_triangular(
             spread, -self.pulls[0].residuals(self.posed), trans=1, lower=True, check_finite=False
         )
-        self.gap = self.gaps.expected(self.parameters[SHAPE]) + self.gaps.covariance @ left
+        self.gap = self.gaps.expected(self.parameters[SHAPE]) + cautious @ left
         self.detail = self.nodes.detail @ left
 
     def _weigh_evidence(self) -> None:
         self.outlying[:] = 0
-        rows, covariance = self._rows()
+        rows, covariance = self._rows(self.gaps.covariance)
         jacobian = rows.jacobian(self.markers, self.posed)
         hessian, gradient = self.prior.linearised(self.parameters)
         hessian[np.diag_indices(POSE.stop)] += 10
@@ -176,7 +181,7 @@ class Refinement:
         variances = 1 / np.diag(precision)
         self.outlying[self.seen] = np.maximum((pull * variances) ** 2 - _OUTLIER**2 * variances, 0)
 
-        rows, covariance = self._rows()
+        rows, covariance = self._rows(self.gaps.covariance)
         rows = rows._replace(spread=cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False))
         data_hessian, data_gradient, _ = normal_equations(self.markers, self.posed, [rows, self.limits])
         pose = slice(POSE.stop)
@@ -188,6 +193,12 @@ class Refinement:
             data_gradient[SHAPE] - across @ (data_gradient + gradient)[pose],
         )
         self._believe(self.builds.blended(self.build))
+
+
+@lru_cache(maxsize=2)
+def _caution(nodes: Nodes) -> np.ndarray:
+    """Factors on the gaps' covariance. Cut and folds unlike any that were learned must not bend the body."""
+    return _CAUTION + _LOCAL_CAUTION * nodes.alike(_LOCAL_REACH, symmetry=0.8)
 
 
 def _under_the_soles(planes: list[Plane], posed: Posed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

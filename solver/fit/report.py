@@ -5,7 +5,7 @@ import numpy as np
 from ..body.skinning import skin
 from ..body.tape import NAMES, UNITS, linearise
 from ..rotations import to_matrices, unit
-from ..skeleton import POINTS, forward_kinematics, offsets_of
+from ..skeleton import INDEX, POINTS, SIDES, forward_kinematics, offsets_of
 from .markers import PELVIS, POSE, SHAPE
 from .nodes import REGIONS
 from .refine import Refinement, floor_under
@@ -15,7 +15,7 @@ from .verdict import assumptions, judge
 
 # The fit's own covariance knows nothing of clothes and bodies unlike the modelled ones, or of a wrong pose.
 # These factors are set with scripts/check_fit.py.
-_WIDER_BARE_SCAN, _WIDER_BARE_FRAME, _WIDER_DRESSED = 0.8, 1.15, 1.5
+_WIDER_BARE_SCAN, _WIDER_BARE_FRAME, _WIDER_DRESSED = 0.8, 1.1, 1.25
 _WIDER_FOR: dict[Quality, float] = {"good": 1, "fair": 1.15, "poor": 2.5}
 _TAPE_SHARE = 0.002
 _STATURES_VARY = 0.058
@@ -45,7 +45,7 @@ def report(fit: Refinement, notes: list[str], shape_space: str) -> FittedBody:
     posed = skin(rest, body.weight_joints, body.weight_values, body.bone_transforms(points, local))
     joints = forward_kinematics(local, offsets_of(points, body.rest_orientations))[1] + points[0]
     floor = floor_under(subject.planes, fit.posed)
-    up = unit(subject.to_input[:3, :3] @ (floor.normal if floor else placement[:3, 1]))
+    up = unit(subject.to_input[:3, :3] @ (floor.normal if floor else _upright(fit.posed.joints)))
     planes = np.reshape([(*plane.normal, -plane.offset) for plane in subject.planes], (-1, 4))
     planes = planes @ np.linalg.inv(subject.to_input)
     return FittedBody(
@@ -70,6 +70,13 @@ def report(fit: Refinement, notes: list[str], shape_space: str) -> FittedBody:
         assumptions=assumptions(fit, up, floor is not None) + notes,
         shape_space=shape_space or None,
     )
+
+
+def _upright(joints: np.ndarray) -> np.ndarray:
+    """Up, by a posed skeleton: from the feet to the head or, with the thighs raised, along the trunk and shins."""
+    knees, ankles = (joints[[INDEX[f"{side}_{name}"] for side in SIDES]].mean(0) for name in ("knee", "ankle"))
+    trunk, thighs = joints[INDEX["head"]] - joints[0], joints[0] - knees
+    return trunk + knees - ankles + thighs * (unit(thighs) @ unit(trunk) > 0.85)
 
 
 def _widening(fit: Refinement) -> float:

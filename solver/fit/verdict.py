@@ -48,7 +48,7 @@ def judge(fit: Refinement, stature: float) -> tuple[Quality, list[str]]:
     seen = fit.offsets.weights > 0
     shares = {name: seen[fit.body.part_mask(*parts)[fit.markers.vertices]].mean() for name, parts in _LIMBS.items()}
     if hidden := [name for name, share in shares.items() if share < _LEAST_SEEN]:
-        warnings.append(f"Hardly any of the {' or the '.join(hidden)} is in view, so its pose and size are guessed.")
+        warnings.append(f"Hardly any of the {' or the '.join(hidden)} is in view, so that part is guessed.")
     if fit.subject.scale == Scale.unknown():
         warnings.append("The measurements are in proportion only. Give the stature, the unit or a known distance.")
     elif not fit.subject.scale.trusted:
@@ -73,7 +73,7 @@ def assumptions(fit: Refinement, up: np.ndarray, on_floor: bool) -> list[str]:
             if abs(up[axis]) > 0.97
             else "({:.2f}, {:.2f}, {:.2f})".format(*up)
         )
-        notes.append(f"Up was taken to be {way}, from the {'floor' if on_floor else 'pelvis'}.")
+        notes.append(f"Up was taken to be {way}, from the {'floor' if on_floor else 'pose'}.")
     if subject.planes:
         notes.append(f"Flat surfaces, such as floor and walls, were left out: {len(subject.planes)}.")
     if subject.left_out > 0.01:
