@@ -48,8 +48,8 @@ def read_depth_frame(source: bpy.types.Object, mesh: bpy.types.Mesh, in_world: n
         return None
     record = source.data[DEPTH_PROPERTY].to_dict()
     check_version(record.get("version"), _VERSION, f"The depth frame {source.name}")
-    *lens, width, height = record["camera"]
-    camera = Camera(*lens, int(width), int(height))
+    fx, fy, cx, cy, width, height = record["camera"]
+    camera = Camera(fx, fy, cx, cy, int(width), int(height))
     pixels, depths = read_values(mesh, _PIXEL, np.int32), read_values(mesh, _DEPTH, np.float32)
     if not (0 <= pixels.min() <= pixels.max() < width * height and depths.all()):
         return None

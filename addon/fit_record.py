@@ -87,12 +87,13 @@ def stored_body(armature: bpy.types.Object) -> FittedBody:
     from ..solver.body.mesh import load_mesh
 
     record, report = _record(armature), stored_report(armature)
+    arrays: dict[str, Any] = {name: np.array(record[name], float).reshape(shape) for name, shape in _ARRAYS.items()}
+    arrays |= {name: np.array(report[name]) for name in ("shape", "pose", "to_input", "up")}
     return FittedBody(
         faces=load_mesh().triangles,
         joints={name: np.array(place) for name, place in report["joints"].items()},
         measurements={name: Measurement(each["value"], each["sigma"]) for name, each in report["measurements"].items()},
-        **{name: np.array(record[name], float).reshape(shape) for name, shape in _ARRAYS.items()},
-        **{name: np.array(report[name]) for name in ("shape", "pose", "to_input", "up")},
+        **arrays,
         **{name: report[name] for name in ("metres_per_unit", "quality", "warnings", "assumptions", "shape_space")},
     )
 

@@ -44,7 +44,7 @@ def read_triangles(mesh: bpy.types.Mesh) -> np.ndarray:
 
 def read_values(data: bpy.types.ID, name: str, dtype: type) -> np.ndarray:
     """An attribute that holds one number for each point. Blender leaves out one that is all zeros."""
-    values = np.zeros(len(data.attributes["position"].data), dtype)
+    values: np.ndarray = np.zeros(len(data.attributes["position"].data), dtype)
     if name in data.attributes:
         data.attributes[name].data.foreach_get("value", values)
     return values

@@ -161,9 +161,10 @@ def test_the_registration_has_our_topology_and_lies_on_the_clothes(bpy, fitted):
     assert after < 0.002 < 0.006 < before
 
     from layfigure.addon.registrations import selected_registrations
+    from layfigure.solver.body.registrations import at_rest
 
     (registration,) = selected_registrations(bpy.context)
-    assert len(registration.vertices) == BODY_VERTICES
+    assert np.ptp(at_rest(registration)[:, 1]) == pytest.approx(1.83, abs=0.04)
 
 
 def test_a_scan_that_was_reshaped_or_deleted_is_refused_and_nothing_is_added(bpy, fitted):
