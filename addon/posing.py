@@ -15,7 +15,7 @@ from ..solver.camera import Camera
 from ..solver.pose.edits import depth_slope, look_different
 from ..solver.pose.result import Pose
 from ..solver.pose.staging import covering_position
-from ..solver.pose.upright import common_up
+from ..solver.pose.upright import common_up, shows_feet, with_up
 from ..solver.skeleton import LIMB_INDEX, LIMB_JOINTS, forward_kinematics, local_rotations
 from .cameras import camera_to_world, match_camera, place_camera, read_camera
 from .character import Character
@@ -174,12 +174,11 @@ def solve_together(posers: Sequence[Poser]) -> None:
 
     first, *others = sorted(posers, key=lambda poser: -_prominence(poser.person))
     pose = first.solve()
-    on_foot = [poser for poser in others if _shows_feet(poser.person)]
-    if on_foot and _shows_feet(first.person) and not first.reference.locked:
+    on_foot = [poser for poser in others if shows_feet(poser.person.markers)]
+    if on_foot and shows_feet(first.person.markers) and not first.reference.locked:
         poses = [pose, *(reconstruct_pose(clicks_of(poser.person), camera=pose.camera) for poser in on_foot)]
         scales = [poser.character.scale_for(each) for poser, each in zip((first, *on_foot), poses, strict=True)]
-        up = common_up(poses, scales)
-        pose = replace(pose, up=up, alternatives=tuple(replace(other, up=up) for other in pose.alternatives))
+        pose = with_up(pose, common_up(poses, scales))
     first.show((pose, *pose.alternatives))
     for poser in others:
         poser.solve_and_show()
@@ -188,7 +187,3 @@ def solve_together(posers: Sequence[Poser]) -> None:
 def _prominence(person: LayfigurePerson) -> float:
     pixels = [pixel for joint, pixel in clicks_of(person).items() if joint in LIMB_JOINTS]
     return len(pixels) ** 2 * float(np.linalg.norm(np.ptp(pixels, axis=0))) if pixels else 0.0
-
-
-def _shows_feet(person: LayfigurePerson) -> bool:
-    return "left_ankle" in person.markers or "right_ankle" in person.markers

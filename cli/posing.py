@@ -13,6 +13,7 @@ from ..solver.formats.poses import poses_as_json, write_pose_bvh
 from ..solver.formats.text import image_size_of, number, reading
 from ..solver.pose.result import Pose
 from ..solver.pose.staging import frame_around
+from ..solver.pose.upright import common_up, shows_feet, with_up
 from ..solver.storage import replacing
 from .console import progress_bar
 
@@ -140,7 +141,17 @@ def _solve_all(people: dict[int, Person], options: argparse.Namespace, proportio
         raise skipped[0][1]
     for index, reason in skipped:
         _note(f"Skipped person {index}. {reason}")
+    for image in settled:
+        _share_a_floor([each for each in solved if each.person.image == image])
     return sorted(solved, key=lambda each: each.number)
+
+
+def _share_a_floor(group: list[Solved]) -> None:
+    on_foot = [each.poses[0] for each in group if shows_feet(each.person.clicks)]
+    if len(on_foot) > 1:
+        up = common_up(on_foot, [1.0] * len(on_foot))
+        for each in group:
+            each.poses[:] = [with_up(pose, up) for pose in each.poses]
 
 
 def _solve(index: int, person: Person, options: argparse.Namespace, **given: Any) -> list[Pose]:

@@ -1,6 +1,6 @@
 """Rebuild the pose assets from CMU's motion capture.
 
-usage: python scripts/train_pose.py [prior] [rigger] [lifter]      (all three take about an hour on one core)
+usage: python scripts/train_pose.py [prior] [rigger] [lifter]      (all three take about 70 minutes on one core)
 """
 
 import sys
@@ -42,7 +42,7 @@ def train_prior(crowd: Crowd, rng: np.random.Generator, components: int = 128) -
 def train_network(name: str, crowd: Crowd, rng: np.random.Generator, steps: int | None = None) -> None:
     batch, loss, outputs, width, depth, usual_steps = {
         "rigger": (networks.rigger_batch, networks.rigger_loss, 66, 128, 3, 2000),
-        "lifter": (networks.lifter_batch, networks.lifter_loss, 40 * (1 + networks.READINGS), 384, 5, 18000),
+        "lifter": (networks.lifter_batch, networks.lifter_loss, 40 * (1 + networks.READINGS), 384, 5, 20000),
     }[name]
     networks.torch.manual_seed(0)
     batches = partial(batch, crowd, rng)

@@ -80,8 +80,8 @@ def _tensors(*arrays: np.ndarray) -> Batch:
 def lifter_batch(crowd: Crowd, rng: np.random.Generator, count: int = 3072) -> Batch:
     knows_size = rng.random(count) < 0.8
     knows_focal = knows_size & (rng.random(count) < 0.25)
-    captured = crowd.captured(rng, int(0.4 * count))
-    joints = np.concatenate([captured, crowd.draw(rng, count - len(captured), anatomical=0.62).joints])
+    captured = crowd.captured(rng, int(0.35 * count))
+    joints = np.concatenate([captured, crowd.draw(rng, count - len(captured), anatomical=0.5).joints])
     # No captured skeleton is symmetric, and a limb that is merely short must not read as one that points away.
     bars = BARS @ joints * np.exp(rng.normal(0, 0.025, (count, 11, 1)))
     photos = photograph(rng, JOINTS_FROM_BARS @ bars, ~knows_size)

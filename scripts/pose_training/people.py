@@ -7,7 +7,7 @@ import numpy as np
 from layfigure.solver import skeleton
 from layfigure.solver.kernels import kernel
 from layfigure.solver.kinematics import pose_bones
-from layfigure.solver.pose.descriptors import mirror_joints
+from layfigure.solver.pose.descriptors import BARS, JOINTS_FROM_BARS, TORSO, mirror_joints
 from layfigure.solver.pose.limits import LOWER, UPPER
 from layfigure.solver.pose.proportions import scaled_offsets
 from layfigure.solver.skeleton import INDEX, SIDES
@@ -54,8 +54,11 @@ class Crowd:
         return vectors, self.corpus.factors[frames]
 
     def captured(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        """(count, 12, 3) joints as they were captured, with what our skeleton would smooth away."""
-        joints = self.corpus.joints[rng.choice(self.tickets, count)]
+        """(count, 12, 3) joints with the captured directions, which our skeleton would smooth."""
+        bars, others = BARS @ self.corpus.joints[rng.choice(self.tickets, (2, count))]
+        ratios = np.linalg.norm(others, axis=-1) / np.linalg.norm(bars, axis=-1)
+        ratios[:, TORSO] = ratios[:, :8].mean(1)
+        joints = JOINTS_FROM_BARS @ (bars * ratios[..., None] ** _borrowed(rng, count)[..., None])
         joints[::2] = mirror_joints(joints[::2])
         return joints
 
@@ -65,6 +68,7 @@ class Crowd:
         # Arms from other frames square the corpus, as the paper's two trees do.
         borrowers = int(0.25 * mixing * count)
         lent, _ = self._frames(rng, borrowers)
+        factors += mixing * _borrowed(rng, count) * (rng.permutation(factors) - factors)
         vectors[:borrowers, ARMS[0]] = lent[:, ARMS[0]]
         vectors[borrowers // 4 : borrowers, ARMS[1]] = lent[borrowers // 4 :, ARMS[1]]
         vectors += mixing * rng.standard_normal(vectors.shape, np.float32) * JITTER * rng.random((count, 1, 1))
@@ -76,6 +80,11 @@ class Crowd:
         vectors = vectors.clip(LOWER, UPPER)
         orientations, positions = _pose_all(vectors, np.ascontiguousarray(scaled_offsets(factors)[:, :22]))
         return People(vectors, orientations, positions[:, skeleton.LIMB_INDEX])
+
+
+def _borrowed(rng: np.random.Generator, count: int) -> np.ndarray:
+    """The share of lengths taken from someone else. With their own, the network learns to recognise the performers."""
+    return rng.uniform(0.4, 1.15, (count, 1))
 
 
 def _anatomical(rng: np.random.Generator, vectors: np.ndarray) -> np.ndarray:

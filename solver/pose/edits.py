@@ -9,8 +9,8 @@ from .result import Pose
 
 FLIPPABLE = tuple(JOINTS[joint] for limb in LIMBS for joint in limb[1:])
 """The joints at the far end of each upper arm, forearm, thigh and shin."""
-_DOUBTFUL = 0.05
-_FLAT = 0.3
+_DOUBTFUL = 0.1
+_FLAT = 0.2
 """A limb whose slope in depth has a smaller sine looks much the same flipped."""
 _VISIBLE = 0.12
 """Metres that some joint must move for two poses to look different."""

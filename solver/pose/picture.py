@@ -19,7 +19,7 @@ from .result import Pose
 _HEIGHT = 800
 _VEIL = 0.12
 """How strongly the photo shows through the figure."""
-_DOTS = {"left": (30, 120, 230), "right": (235, 70, 50)}
+_DOTS = {"left": (255, 135, 30), "right": (50, 165, 255)}
 
 
 @cache

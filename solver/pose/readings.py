@@ -12,13 +12,14 @@ from ..skeleton import LIMB_JOINTS
 from .descriptors import BARS, JOINTS_FROM_BARS, LIMB_ENDS, LIMB_STARTS
 
 ALTERNATIVES = 3
-VISIBLE = 0.15
+VISIBLE = 0.115
 """Metres by which some joint of an alternative must differ from every reading before it."""
 HINT_PARTNER = np.array([1, 0, 0, 1, 2, 3, 7, 6, 6, 7, 8, 9])
 """The joint with which a hint compares each one: its parent, or for a shoulder or hip the one opposite."""
 HINT_MARGIN = 0.02
 _HINT_BAR = np.array([8, 8, 0, 1, 2, 3, 9, 9, 4, 5, 6, 7])
 _FLIP_CHANCE = 0.002
+_BLUR = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,8 +110,19 @@ def choose(readings: Readings, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray
         choice = int(np.where(allowed, np.minimum(errors, best) @ readings.chances, np.inf).argmin())
         chosen.append(choice)
         best, allowed = np.minimum(best, errors[choice]), allowed & distinct[choice]
+    shown = np.where(matters[:, None], _centred(readings, candidates[chosen], errors[chosen]), readings.guess)
     shares = np.bincount(errors[chosen].argmin(0), readings.chances, len(chosen))
     # The guess hedges between readings, so it may be nearest to few of them and is still the best answer.
     shares[0] += shares[1:].max(initial=0)
-    shown = np.where(matters[:, None], candidates[chosen], readings.guess)
-    return shown, np.minimum.accumulate(shares) / np.minimum.accumulate(shares).sum()
+    ranked = np.minimum.accumulate(shares)
+    return shown, ranked / ranked.sum()
+
+
+def _centred(readings: Readings, shown: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Each alternative moved to the middle of the readings that it stands for, but kept visibly off the guess."""
+    # The first two are looked at before the rest, so they share out the readings without them.
+    nearest = np.minimum.accumulate(errors)[np.arange(len(shown)).clip(min(2, len(shown) - 1))]
+    weights = np.exp((nearest - errors) / _BLUR) * readings.chances
+    moves = np.tensordot(weights / weights.sum(1, keepdims=True), readings.joints - readings.guess, 1)[1:]
+    reach = np.sqrt(np.square(moves).sum(-1).max(-1))[:, None, None]
+    return readings.guess + np.concatenate([np.zeros((1, 12, 3)), moves * np.maximum(1, VISIBLE / (reach + 1e-9))])

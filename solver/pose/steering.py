@@ -9,7 +9,7 @@ from .readings import Readings
 
 _LEAVES = 6
 _ROUNDS = 3
-_DRAWN_SCATTER, _DRAWN_POWER = 0.03, 0.3
+_DRAWN_SCATTER, _DRAWN_POWER = 0.03, 0.8
 _MATCH = 0.05
 """The squared descriptor distance that noisy clicks and another's proportions explain."""
 _ELSEWHERE = 0.03

@@ -1,6 +1,7 @@
 """Poses taken out of the camera's frame, and stood on a floor."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,6 +33,14 @@ def on_floor(poses: Sequence[Pose]) -> tuple[np.ndarray, np.ndarray]:
     points = (np.array([pose.positions for pose in poses]) - poses[0].positions[0]) @ level.T
     points[..., 1] -= np.median(points[..., 1].min(axis=1))
     return level @ np.array([pose.orientations for pose in poses]), points[:, 0]
+
+
+def shows_feet(clicked: Container[str]) -> bool:
+    return "left_ankle" in clicked or "right_ankle" in clicked
+
+
+def with_up(pose: Pose, up: np.ndarray) -> Pose:
+    return replace(pose, up=up, alternatives=tuple(replace(other, up=up) for other in pose.alternatives))
 
 
 def common_up(poses: Sequence[Pose], scales: Sequence[float]) -> np.ndarray:

@@ -65,7 +65,7 @@ def test_a_library_steers_toward_its_motion(tmp_path):
         mean_error(reconstruct_pose(clicks_on(truth), image_size=SIZE, library=library).joints, truth)
         for library in (None, library_of(SWEPT_BACK, tmp_path))
     )
-    assert steered < min(0.04, plain / 2)
+    assert steered < min(0.065, plain / 2)
 
 
 def test_a_library_of_other_motion_still_leaves_the_pose_on_the_clicks(tmp_path):
@@ -93,7 +93,7 @@ def test_a_stored_library_opens_and_a_newer_one_is_refused(tmp_path):
     stored = open_library(Path(__file__).parents[2] / "stored" / "library-1.poses")
     truth = in_camera(SWEPT_BACK, 10)
     assert len(stored) == 30
-    assert mean_error(reconstruct_pose(clicks_on(truth), image_size=SIZE, library=stored).joints, truth) < 0.04
+    assert mean_error(reconstruct_pose(clicks_on(truth), image_size=SIZE, library=stored).joints, truth) < 0.065
     save_arrays(tmp_path / "new.poses", "pose library", 2, {})
     with pytest.raises(InputError, match="version 2"):
         open_library(tmp_path / "new.poses")

@@ -91,7 +91,9 @@ def test_optional_clicks_turn_head_hands_and_feet(turn):
     extras = ("nose", "left_eye", "right_eye", "left_ear", "right_ear", "left_hand", "right_toe", "right_heel")
     pose = reconstruct_pose(clicks_on(truth, LIMB_JOINTS + extras), image_size=SIZE)
     for start, end in (("head", "nose"), ("left_wrist", "left_hand"), ("right_heel", "right_toe")):
-        found, wanted = (points[end] - points[start] for points in (pose.joints, truth))
+        # One click cannot tell whether a hand tips toward the camera or away.
+        axes = 2 if end == "left_hand" else 3
+        found, wanted = ((points[end] - points[start])[:axes] for points in (pose.joints, truth))
         assert found @ wanted > np.cos(np.radians(25)) * np.linalg.norm(found) * np.linalg.norm(wanted)
 
 
