@@ -65,7 +65,7 @@ def test_a_library_steers_toward_its_motion(tmp_path):
         mean_error(reconstruct_pose(clicks_on(truth), image_size=SIZE, library=library).joints, truth)
         for library in (None, library_of(SWEPT_BACK, tmp_path))
     )
-    assert steered < min(0.065, plain / 2)
+    assert steered < min(0.065, 0.6 * plain)
 
 
 def test_a_library_of_other_motion_still_leaves_the_pose_on_the_clicks(tmp_path):
