@@ -23,6 +23,7 @@ PARTS = ("shares", "looseness", "means", "slopes", "modes", "folds")
 # Folds: (share of the variance, reach in metres).
 _FOLDS = ((0.45, 0.035), (0.35, 0.1))
 _SMOOTH = 0.2
+_SURELY_BARE = 0.8
 # Real clothes differ from any that were learned: in their folds and in their cut, by these shares of the gap.
 _OTHER_FOLDS, _OTHER_CUT, _CUT_REACH = 0.12, 0.25, 0.12
 
@@ -86,6 +87,8 @@ def gap_prior(regions: tuple[Region, ...], chances: list[np.ndarray]) -> Gaps:
     """One Gaussian with the mean and covariance of the mixtures."""
     prior = Gaps(np.zeros(NODES), np.zeros((NODES, regions[0].slopes.shape[-1])), np.zeros((NODES, NODES)))
     for region, own in zip(regions, chances, strict=True):
+        if own[0] > _SURELY_BARE:
+            continue  # A small chance of a large gap would blur skin that is plainly in view.
         prior.mean[region.nodes] = mean = own @ region.means
         prior.slopes[region.nodes] = np.tensordot(own, region.slopes, 1)
         between = ((region.means - mean).T * own) @ (region.means - mean)

@@ -68,7 +68,7 @@ def depth_scene(depth: np.ndarray, intrinsics: Sequence[float] | Camera, options
         return Subject(points[some], normals, noise, planes, np.eye(4), view, clicks=clicks)
 
     floors = [plane.normal for plane in planes if plane.normal @ CAMERA_UP > 0.6]
-    return Scene(points, things, subject, np.array(floors[:1] or [CAMERA_UP]), np.array([1.0, 0, 0]), clicks)
+    return Scene(points, np.eye(4), things, subject, np.array(floors[:1] or [CAMERA_UP]), np.array([1.0, 0, 0]), clicks)
 
 
 def _on_surface(ray: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ class Style(NamedTuple):
 
 
 STYLES = {
-    "bare": Style(0.2, 0.002, {"top": 0.97, "bottom": 0.97, "head": 0.5, "feet": 0.98}),
+    "bare": Style(0.2, 0.002, {"top": 0.97, "bottom": 0.97, "head": 0.8, "feet": 0.98}),
     "tight": Style(0.1, 0.004, {"top": 0.1, "bottom": 0.02, "head": 0.15, "feet": 0.75}),
     "casual": Style(0.45, 0.013, {"top": 0.005, "bottom": 0.002, "head": 0.07, "feet": 0.12}),
     "loose": Style(0.25, 0.028, {"top": 0.001, "bottom": 0.001, "head": 0.07, "feet": 0.08}),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from ..progress import Progress
 from ..synth.model import Model
@@ -13,7 +14,7 @@ from .markers import SHAPE
 from .race import Contender, race
 from .sizing import ADULTS, apparent_stature, as_adult
 from .starts import Sight, best_sight, without_furniture
-from .subject import Scene, Subject
+from .subject import Scene, Subject, moved
 
 _MOST_THINGS = 24
 _LEAST_POINTS = 150
@@ -21,14 +22,17 @@ _LEAST_POINTS = 150
 _SHORTEST, _LONGEST = 0.6, 3.2
 _LEAST_LIKENESS = 0.42
 _WHOLLY_EXPLAINED = 0.85
+_REACH = 0.5
 _SEEMING_ADULTS = (1.2, 2.4)
 
 
 @dataclass(frozen=True)
 class Found:
     coarse: Contender
+    own: np.ndarray
+    """Indices of the scene's points."""
     explained: float
-    """How many of the scene's points the body accounts for."""
+    """How many of them the body accounts for."""
     in_company: bool = False
 
 
@@ -66,29 +70,43 @@ class Search:
 
     def _people_in(self, own: np.ndarray) -> list[Found]:
         """One person or, if that leaves much unexplained, whoever stands in the thing's upright columns."""
-        best = self._fitted([own])
+        best = self._fitted([own], clicked=bool(self.scene.clicks.places))
         for up in self.scene.ups:
             explained = sum(each.explained for each in best)
             if explained > _WHOLLY_EXPLAINED * len(own):
                 break
             columns = standing_apart(self.scene.points[own], up)
             if len(columns) > 1:
-                parted = self._fitted([own[column] for column in columns[:_MOST_THINGS]])
+                parted = self._shared_out(own, self._fitted([own[column] for column in columns[:_MOST_THINGS]]))
                 best = parted if sum(each.explained for each in parted) > 1.25 * explained else best
         return best
 
-    def _fitted(self, parts: list[np.ndarray]) -> list[Found]:
+    def _shared_out(self, own: np.ndarray, people: list[Found]) -> list[Found]:
+        """Columns cut through outstretched arms, so each point goes to the nearest body, and all are fitted again."""
+        if len(people) < 2:
+            return people
+        from_input = np.linalg.inv(self.scene.to_input)
+        skins = [moved(each.coarse.posed.points, from_input @ each.coarse.problem.subject.to_input) for each in people]
+        apart, nearest = cKDTree(np.concatenate(skins)).query(self.scene.points[own], distance_upper_bound=_REACH)
+        owners = np.where(np.isfinite(apart), nearest // len(skins[0]), -1)
+        parts = [own[owners == at] for at in range(len(people))]
+        if all(np.isin(part, each.own).mean() > 0.96 for part, each in zip(parts, people, strict=True) if len(part)):
+            return people
+        again = self._fitted(parts)
+        return again if len(again) == len(people) else people
+
+    def _fitted(self, parts: list[np.ndarray], clicked: bool = False) -> list[Found]:
         found = []
         for done, own in enumerate(parts):
             self.progress("Searching for the pose", done / len(parts))
-            if seen := self._looked_at(own):
+            if seen := self._looked_at(own, clicked):
                 coarse = self._race_at_any_size(*seen)
                 # The surer the network, the worse the fit may be: it is then a poor fit of a person.
-                if coarse.cost < 0.15 + 0.5 * seen[1].likeness or self.scene.clicks.places:
-                    found.append(Found(coarse, len(own) * coarse.problem.explained(coarse.posed)))
+                if coarse.cost < 0.15 + 0.5 * seen[1].likeness or clicked:
+                    found.append(Found(coarse, own, len(own) * coarse.problem.explained(coarse.posed)))
         return found
 
-    def _looked_at(self, own: np.ndarray) -> tuple[Subject, Sight] | None:
+    def _looked_at(self, own: np.ndarray, clicked: bool = False) -> tuple[Subject, Sight] | None:
         """Nothing unless the network takes the points for a person, or clicks overrule it."""
         if len(own) < _LEAST_POINTS or not _SHORTEST < self._length(own) < _LONGEST:
             return None
@@ -96,7 +114,7 @@ class Search:
         if len(subject.points) < _LEAST_POINTS:
             return None
         sight = best_sight(subject)
-        return (subject, sight) if sight.likeness > _LEAST_LIKENESS or self.scene.clicks.places else None
+        return (subject, sight) if sight.likeness > _LEAST_LIKENESS or clicked else None
 
     def _race_at_any_size(self, subject: Subject, sight: Sight) -> Contender:
         body = self.model.body

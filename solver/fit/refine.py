@@ -27,7 +27,7 @@ from .priors import Prior, builds_of, poses_like, prior_of
 from .subject import Subject
 
 # For each iteration: how many points it matches, how far off they may lie, and whether it first weighs the evidence.
-SCHEDULE = (
+_SCHEDULE = (
     (2500, 0.05, False),
     (2500, 0.04, False),
     (4000, 0.04, False),
@@ -74,8 +74,8 @@ class Refinement:
         self.outlying = np.zeros(NODES)
         self._believe(shapes)
 
-    def run(self, schedule: tuple = SCHEDULE, watch: Callable[[float], object] = lambda share: None) -> None:
-        for iteration, (count, reach, weigh) in enumerate(schedule):
+    def run(self, watch: Callable[[float], object] = lambda share: None) -> None:
+        for iteration, (count, reach, weigh) in enumerate(_SCHEDULE):
             if weigh or not iteration:
                 self.markers = self.markers.with_normals_of(self.parameters[SHAPE])
                 self.posed = self.markers.pose(self.parameters)
@@ -83,7 +83,7 @@ class Refinement:
             if weigh:
                 self._weigh_evidence()
             self._step()
-            watch((iteration + 1) / len(schedule))
+            watch((iteration + 1) / len(_SCHEDULE))
 
     def rest_vertices(self) -> np.ndarray:
         """The shape, with its detail."""
@@ -181,18 +181,18 @@ class Refinement:
         variances = 1 / np.diag(precision)
         self.outlying[self.seen] = np.maximum((pull * variances) ** 2 - _OUTLIER**2 * variances, 0)
 
-        rows, covariance = self._rows(self.gaps.covariance)
+        rows, covariance = self._rows(self.gaps.covariance * _caution(self.nodes))
         rows = rows._replace(spread=cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False))
         data_hessian, data_gradient, _ = normal_equations(self.markers, self.posed, [rows, self.limits])
         pose = slice(POSE.stop)
         across = np.linalg.solve((data_hessian + hessian)[pose, pose], data_hessian[pose, SHAPE]).T
-        self.build = build_chances(
+        chances = build_chances(
             self.builds,
             self.parameters[SHAPE],
             data_hessian[SHAPE, SHAPE] - across @ data_hessian[pose, SHAPE],
             data_gradient[SHAPE] - across @ (data_gradient + gradient)[pose],
         )
-        self._believe(self.builds.blended(self.build))
+        self._believe(self.builds.blended(chances))
 
 
 @lru_cache(maxsize=2)

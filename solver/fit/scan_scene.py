@@ -101,7 +101,7 @@ def scan_scene(vertices: np.ndarray, faces: np.ndarray | None, options: FitOptio
 
     upright = _upright(points[things[0]])
     ups = np.array([*(plane.normal for plane in planes[::-1] if abs(plane.normal @ upright) > 0.7), upright, -upright])
-    return Scene(points, things, subject, ups, _across(points, ups[0], from_input), clicks)
+    return Scene(points, to_input, things, subject, ups, _across(points, ups[0], from_input), clicks)
 
 
 def _upright(points: np.ndarray) -> np.ndarray:

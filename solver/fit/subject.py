@@ -92,6 +92,7 @@ class Scene:
 
     points: np.ndarray
     """(n, 3) metres, in the working frame."""
+    to_input: np.ndarray
     things: list[np.ndarray]
     """Indices into `points` of whatever might be a person, largest first."""
     subject: Callable[[np.ndarray], Subject]

@@ -15,7 +15,7 @@ import layfigure
 from layfigure.solver.body.skinning import skin
 from layfigure.solver.body.tape import measure
 from layfigure.solver.fit.registration import register
-from layfigure.solver.rotations import to_matrices
+from layfigure.solver.rotations import to_matrices, unit
 from layfigure.solver.skeleton import INDEX, LIMB_JOINTS
 from layfigure.solver.synth.outfits import Outfit
 
@@ -136,16 +136,17 @@ def test_clicks_overrule_the_way_that_a_person_seems_to_face():
         assert np.sign(fitted.to_input[2, 2]) == facing
 
 
-def test_a_fit_that_leaves_much_unexplained_is_not_called_good():
+def test_a_load_is_left_out_and_said_to_be():
     person, cloud, _ = case(CASUAL)
-    rng = np.random.default_rng(0)
-    directions = rng.normal(size=(len(cloud) // 2, 3))
-    pack = (
-        person.joints[INDEX["chest"]]
-        + (0, -0.1, -0.42)
-        + 0.32 * directions / np.linalg.norm(directions, axis=1)[:, None]
-    )
-    fitted = layfigure.fit_scan(np.concatenate([cloud, pack]))
+    ball = 0.25 * unit(np.random.default_rng(0).normal(size=(len(cloud) // 3, 3)))
+    fitted = layfigure.fit_scan(np.concatenate([cloud, person.joints[INDEX["chest"]] + (0, -0.1, -0.36) + ball]))
+    assert surface_error(person, fitted.vertices) < 0.01
+    assert "a bag" in " ".join(fitted.assumptions + fitted.warnings)
+
+
+def test_a_body_forced_onto_what_it_does_not_fit_is_called_poor():
+    ball = 0.7 * unit(np.random.default_rng(0).normal(size=(30_000, 3)))
+    fitted = layfigure.fit_scan(ball, joints={"nose": (0, 0.5, 0.49), "left_wrist": (0.7, 0, 0)})
     assert fitted.quality == "poor"
     assert "does not account for" in fitted.warnings[0]
 

@@ -55,10 +55,11 @@ def test_floor_wall_turntable_holes_flipped_faces_and_strays_are_passed_over():
     assert np.abs(fitted.planes - (0, 1, 0, 0)).max(1).min() < 0.5
 
 
-@pytest.mark.parametrize("apart", [1.6, 0.55], ids=["apart", "touching"])
-def test_each_person_of_a_scan_is_fitted(apart):
-    people = [visitor(5), visitor(6).moved(np.eye(3), np.array([apart, 0, 0.1]))]
-    clouds = [scanned(visitor(5)), scanned(visitor(6)) + np.array([apart, 0, 0.1])]
+@pytest.mark.parametrize("between", [0.6, -0.02], ids=["apart", "touching"])
+def test_each_person_of_a_scan_is_fitted(between):
+    first, second = visitor(5), visitor(6)
+    shift = np.array([first.vertices[:, 0].max() - second.vertices[:, 0].min() + between, 0, 0.05])
+    people, clouds = [first, second.moved(np.eye(3), shift)], [scanned(first), scanned(second) + shift]
     cloud = np.concatenate(clouds)
     for person, fitted in zip(people, layfigure.fit_scan_people(cloud), strict=True):
         assert surface_error(person, fitted.vertices) < 0.015
