@@ -1,6 +1,6 @@
 """Jiang 2010's two comparisons: with a Gaussian mixture, and with trying all 2,048 whole-body hypotheses.
 
-usage: python scripts/reproduce_pose.py      (about two minutes)
+usage: python scripts/reproduce_pose.py      (about ten minutes, nearly all for the 2,048)
 """
 
 import sys
