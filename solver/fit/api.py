@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from .. import warmth
 from ..body.model import load_body
 from ..camera import Camera
 from ..errors import InputError
@@ -77,10 +76,6 @@ def warm_up(progress: Progress = silent, model: PathLike | None = None, shape_sp
     fit_scan(body.template, body.triangles, progress=progress, model=model, shape_space=shape_space)
 
 
-def is_warm() -> bool:
-    return warmth.is_warm("fit")
-
-
 def _fit(
     read: Callable[[FitOptions], Scene],
     options: FitOptions,
@@ -106,7 +101,6 @@ def _fit(
                 "select their points, or click a few of their joints."
             )
         bodies = [_finish(model, found, options, progress, at, len(chosen)) for at, found in enumerate(chosen)]
-    warmth.mark_warm("fit")
     return bodies
 
 

@@ -35,6 +35,8 @@ def depth_scene(depth: np.ndarray, intrinsics: Sequence[float] | Camera, options
         if np.shape(selection) != depth.shape:
             raise InputError(f"The selection is {np.shape(selection)}. Give a mask of the frame, {depth.shape}.")
         selected &= np.asarray(selection, bool)
+        if not selected.any():
+            raise InputError("The selection holds no pixel with a reading. Select the person, or give no selection.")
     step = int(np.ceil(np.sqrt(selected.sum() / _MOST_PIXELS))) or 1
     depth, selected = np.ascontiguousarray(depth[::step, ::step]), selected[::step, ::step]
     camera = Camera(*np.divide((camera.fx, camera.fy, camera.cx, camera.cy), step), *depth.shape[::-1])

@@ -33,7 +33,7 @@ _RELAXED = {"shoulder": (0, 0, -1.2), "elbow": (0, -0.3, 0), "knee": (0.05, 0, 0
 _STANDING = 0.35
 _STANDING_LEGS, _STANDING_SPINE = (0.2, 0.1, 0.2, 0.1), 0.5
 _REFLECTED = np.array([1, -1, -1])
-_SIDES_ALIKE = 0.5
+_STANDING_SIDES_ALIKE = 0.85
 _SPINE_ALIKE = 0.5
 # Limits are averages too, and axes that a hinge lacks have room for bowed legs and the carrying angle.
 _LIMIT_MARGIN, _LIMIT_SPREAD = 0.15, 0.05
@@ -73,12 +73,12 @@ def prior_of(shapes: Gaussian, size: int, poses: Gaussian | None = None) -> Prio
 
 
 @cache
-def any_pose() -> Gaussian:
+def any_pose(sides_alike: float = 0.5) -> Gaussian:
     names = [joint.removeprefix("left_").removeprefix("right_") for joint in JOINTS]
     signs = np.where([[joint.startswith("right_")] for joint in JOINTS], _REFLECTED, 1)
     alike = np.eye(len(JOINTS))
     sided = np.flatnonzero(np.arange(len(JOINTS)) != MIRROR)
-    alike[sided, MIRROR[sided]] = _SIDES_ALIKE
+    alike[sided, MIRROR[sided]] = sides_alike
     for chain in (("lower_spine", "mid_spine", "chest"), ("neck", "head")):
         links = [INDEX[name] for name in chain]
         alike[np.ix_(links, links)] = _SPINE_ALIKE + (1 - _SPINE_ALIKE) * np.eye(len(links))
@@ -90,11 +90,13 @@ def any_pose() -> Gaussian:
 def poses_like(pose: np.ndarray) -> Gaussian:
     """`any_pose`, but someone who stands on straight legs very likely holds them, and their back, quite straight.
 
-    Clothes hide the knees and the spine, and a bend that is not there would add to the stature.
+    Clothes hide the knees and the spine, and a bend that is not there would add to the stature. An arm that
+    is out of sight is most likely held as the other is.
     """
-    poses, legs = any_pose(), [INDEX[f"{side}_{joint}"] for side in SIDES for joint in ("hip", "knee")]
+    legs = [INDEX[f"{side}_{joint}"] for side in SIDES for joint in ("hip", "knee")]
     if np.abs(pose.reshape(-1, 3)[[*legs, 1, 2, 3], 0]).max() > _STANDING:
-        return poses
+        return any_pose()
+    poses = any_pose(_STANDING_SIDES_ALIKE)
     narrowing = np.ones((len(JOINTS), 3))
     narrowing[legs, 0], narrowing[1:4] = _STANDING_LEGS, _STANDING_SPINE
     return Gaussian(poses.mean, poses.covariance * np.outer(narrowing, narrowing))

@@ -43,6 +43,7 @@ _OUTLIER = 3.5
 _UNLIKELY = 1e-6
 _CAUTION, _LOCAL_CAUTION, _LOCAL_REACH = 2, 4, 0.15
 _INSIDE_SPREAD = 0.002
+_HEAD_DETAIL = 0.004
 _KNOWN_TO = {"stature": 0.001, "mass": 1.2}
 _SOLE, _SOLE_REACH = 0.012, 0.06
 
@@ -88,7 +89,10 @@ class Refinement:
     def rest_vertices(self) -> np.ndarray:
         """The shape, with its detail."""
         rest = self.body.vertices(self.parameters[SHAPE])
-        return rest + skin_normals(self.body, rest) * (self.nodes.to_vertices @ self.detail)[:, None]
+        detail = self.nodes.to_vertices @ self.detail
+        # More than this on the head is a fringe or a beard, and would swell the ears and lips.
+        detail = np.where(self.body.part_mask("head"), detail.clip(-_HEAD_DETAIL, _HEAD_DETAIL), detail)
+        return rest + skin_normals(self.body, rest) * detail[:, None]
 
     def covariance(self) -> np.ndarray:
         """Of the shape."""

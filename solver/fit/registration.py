@@ -28,7 +28,9 @@ _TURN = 0.015
 
 
 @dataclass(frozen=True)
-class Registration:
+class Followed:
+    """A registration. With the fit's pose, its vertices make the `Registration` that a shape space takes."""
+
     vertices: np.ndarray
     """(V, 3) in the body's topology, and in the input's frame and unit."""
     rest_vertices: np.ndarray
@@ -37,7 +39,7 @@ class Registration:
 
 def register(
     fitted: FittedBody, vertices: np.ndarray, faces: np.ndarray | None = None, *, progress: Progress = silent
-) -> Registration:
+) -> Followed:
     """Non-rigid ICP from the fit. Skin that the scan does not show is carried along by its neighbours."""
     progress("Following the surface", 0.0)
     mesh, from_input = load_mesh(), np.linalg.inv(fitted.to_input)
@@ -65,7 +67,7 @@ def register(
         progress("Following the surface", done / len(_ROUNDS))
     transforms = mesh.bone_transforms(mesh.points_of(fitted.rest_vertices), to_matrices(fitted.pose))
     at_rest = unskin(skin + shifts, mesh.weight_joints, mesh.weight_values, transforms).vertices
-    return Registration(moved(skin + shifts, fitted.to_input), at_rest)
+    return Followed(moved(skin + shifts, fitted.to_input), at_rest)
 
 
 def _person(fitted: FittedBody, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,6 +14,7 @@ from .subject import Scale
 _UNEXPLAINED = (0.15, 0.3)
 _ASTRAY = (0.04, 0.1)
 _LEAST_SEEN = 0.1
+_WIDEST_DRESS = 0.05
 _LIMBS = {
     "head": ("head",),
     "feet": ("foot",),
@@ -46,6 +47,8 @@ def judge(fit: Refinement, stature: float) -> tuple[Quality, list[str]]:
             f"{astray:.0%} of the skin lies outside the person. Check the pose, and click misplaced joints."
         )
     seen = fit.offsets.weights > 0
+    if too_wide := np.median(fit.offsets.at_markers[seen]) > _WIDEST_DRESS:
+        warnings.append("The surface stands further off the body than clothes do, so it says little of the body.")
     shares = {name: seen[fit.body.part_mask(*parts)[fit.markers.vertices]].mean() for name, parts in _LIMBS.items()}
     if hidden := [name for name, share in shares.items() if share < _LEAST_SEEN]:
         warnings.append(f"Hardly any of the {' or the '.join(hidden)} is in view, so that part is guessed.")
@@ -58,7 +61,7 @@ def judge(fit: Refinement, stature: float) -> tuple[Quality, list[str]]:
             f"The person comes out {stature:.2f} m tall, and was fitted as an adult of that size. "
             "If the height is wrong, give the stature or the unit."
         )
-    poor = unexplained > _UNEXPLAINED[1] or astray > _ASTRAY[1] or len(hidden) > 3
+    poor = too_wide or unexplained > _UNEXPLAINED[1] or astray > _ASTRAY[1] or len(hidden) > 3
     return "poor" if poor else "fair" if warnings else "good", warnings
 
 

@@ -55,17 +55,27 @@ def test_floor_wall_turntable_holes_flipped_faces_and_strays_are_passed_over():
     assert np.abs(fitted.planes - (0, 1, 0, 0)).max(1).min() < 0.5
 
 
-@pytest.mark.parametrize("between", [0.6, -0.02], ids=["apart", "touching"])
-def test_each_person_of_a_scan_is_fitted(between):
+def pair(between):
+    """Two people with this much room between them, and a cloud of each."""
     first, second = visitor(5), visitor(6)
     shift = np.array([first.vertices[:, 0].max() - second.vertices[:, 0].min() + between, 0, 0.05])
-    people, clouds = [first, second.moved(np.eye(3), shift)], [scanned(first), scanned(second) + shift]
-    cloud = np.concatenate(clouds)
-    for person, fitted in zip(people, layfigure.fit_scan_people(cloud), strict=True):
+    return [first, second.moved(np.eye(3), shift)], [scanned(first), scanned(second) + shift]
+
+
+def test_people_who_touch_are_each_fitted():
+    people, clouds = pair(-0.03)
+    for person, fitted in zip(people, layfigure.fit_scan_people(np.concatenate(clouds)), strict=True):
         assert surface_error(person, fitted.vertices) < 0.015
+
+
+def test_one_of_several_people_can_be_chosen():
+    people, clouds = pair(0.6)
+    cloud = np.concatenate(clouds)
     assert "Several people" in layfigure.fit_scan(cloud).assumptions[-1]
     assert surface_error(people[1], layfigure.fit_scan(cloud, person=1).vertices) < 0.015
     assert surface_error(people[0], layfigure.fit_scan(cloud, selection=np.arange(len(clouds[0]))).vertices) < 0.007
+    with pytest.raises(InputError, match="for one person"):
+        layfigure.fit_scan_people(cloud, stature=1.7)
     with pytest.raises(InputError, match="no person 2"):
         layfigure.fit_scan(cloud, person=2)
 
@@ -78,8 +88,6 @@ def test_the_five_people_of_a_real_frame_are_found_facing_away(shared):
     for each in people:
         assert 1.55 < each.measurements["stature"].value < 1.9
         assert each.to_input[2, 2] > 0.7
-    with pytest.raises(InputError, match="for one person"):
-        layfigure.fit_depth_people(depth, KINECT, stature=1.7)
 
 
 @pytest.mark.parametrize("thing", [chair, head, lambda: trimesh.creation.capsule(1.4, 0.18).subdivide_to_size(0.1)])
