@@ -34,6 +34,9 @@ def run_command(arguments: list[str]) -> int:
 
 
 def register() -> None:
+    """A second call does nothing, so that a script may start with it whatever ran before."""
+    if _commands:
+        return
     if _ROOT.startswith("bl_ext."):
         paths.use_folder(bpy.utils.extension_path_user(_ROOT, create=True))
     for module in _modules():
@@ -48,9 +51,10 @@ def register() -> None:
 
 
 def unregister() -> None:
+    if not _commands:
+        return
     atexit.unregister(unregister)
-    while _commands:
-        bpy.utils.unregister_cli_command(_commands.pop())
+    bpy.utils.unregister_cli_command(_commands.pop())
     for module in reversed(_modules()):
         if hasattr(module, "unregister"):
             module.unregister()

@@ -1,6 +1,6 @@
 """Jiang 2010's two comparisons: with a Gaussian mixture, and with trying all 2,048 whole-body hypotheses.
 
-usage: python scripts/reproduce_pose.py      (about ten minutes, nearly all for the 2,048)
+usage: python scripts/reproduce_pose.py      (a few minutes)
 """
 
 import sys
@@ -25,6 +25,14 @@ def flat(directions: np.ndarray) -> np.ndarray:
     return directions[..., :4, :].reshape(len(directions), -1)
 
 
+def distances(tree: cKDTree, tried: np.ndarray) -> np.ndarray:
+    """Only the least is wanted, so each search gives up, with infinity, beyond the best so far."""
+    found, queries = np.full(len(tried), np.inf), flat(tried)
+    for rows in np.array_split(np.random.default_rng(0).permutation(len(tried)), len(tried) // 8):
+        found[rows] = tree.query(queries[rows], eps=0.5, distance_upper_bound=found.min())[0]
+    return found
+
+
 def methods(halves: np.ndarray) -> dict[str, Callable[[np.ndarray], np.ndarray]]:
     """Each takes (12, 2) pixels to (11, 3) bars. All search with scipy, so that their times compare."""
     trees, whole = [cKDTree(flat(halves[:, half])) for half in range(2)], cKDTree(flat(halves))
@@ -33,11 +41,11 @@ def methods(halves: np.ndarray) -> dict[str, Callable[[np.ndarray], np.ndarray]]
 
     def all_at_once(pixels: np.ndarray) -> np.ndarray:
         tried = jiang.hypotheses(jiang.flat_bars(pixels), np.arange(11))
-        return tried[whole.query(flat(describe(tried)), eps=0.5)[0].argmin()]
+        return tried[distances(whole, describe(tried)).argmin()]
 
     return {
         "Exemplars, 64 + 32 hypotheses": lambda pixels: jiang.search(
-            pixels, lambda half, tried: trees[half].query(flat(tried), eps=0.5)[0]
+            pixels, lambda half, tried: distances(trees[half], tried)
         ),
         "50 Gaussians, 64 + 32 hypotheses": lambda pixels: jiang.search(
             pixels, lambda half, tried: -mixtures[half].score_samples(flat(tried))

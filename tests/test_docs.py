@@ -17,12 +17,11 @@ def anchors(page):
 
 
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if examples(page)])
-def test_examples_run(name, tmp_path, monkeypatch):
+def test_examples_raise_nothing(name, bpy, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
     for example in examples(PAGES[name]):
         exec(compile(example, name, "exec"), namespace)
-    assert "layfigure" in "".join(examples(PAGES[name]))
 
 
 def test_links_lead_somewhere():

@@ -8,13 +8,14 @@ from scipy.spatial import cKDTree
 
 from ..progress import Progress
 from ..synth.model import Model
+from ..transforms import moved
 from .cloud import extent
 from .grouping import standing_apart
 from .markers import SHAPE
 from .race import Contender, race
 from .sizing import ADULTS, apparent_stature, as_adult
 from .starts import Sight, best_sight, without_furniture
-from .subject import Scene, Subject, moved
+from .subject import Scene, Subject
 
 _MOST_THINGS = 24
 _LEAST_POINTS = 150

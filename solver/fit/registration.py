@@ -13,11 +13,11 @@ from ..body.unskinning import unskin
 from ..errors import InputError
 from ..progress import Progress, silent
 from ..rotations import to_matrices, unit
+from ..transforms import moved
 from .cloud import outer_surface, sample_surface, sums_by, thinned
 from .descent import robust
 from .result import FittedBody
 from .scan_scene import LEAST_POINTS, usable_scan
-from .subject import moved
 
 _SAMPLES = 400_000
 _SPACING = 0.007

@@ -6,11 +6,12 @@ from ..body.skinning import skin
 from ..body.tape import NAMES, UNITS, linearise
 from ..rotations import to_matrices, unit
 from ..skeleton import INDEX, POINTS, SIDES, forward_kinematics, offsets_of
+from ..transforms import moved
 from .markers import PELVIS, POSE, SHAPE
 from .nodes import REGIONS
 from .refine import Refinement, floor_under
 from .result import FittedBody, Measurement, Quality
-from .subject import Scale, moved
+from .subject import Scale
 from .verdict import assumptions, judge
 
 # The fit's own covariance knows nothing of clothes and bodies unlike the modelled ones, or of a wrong pose.

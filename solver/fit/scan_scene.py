@@ -7,12 +7,13 @@ from scipy.spatial import cKDTree
 from ..errors import InputError
 from ..formats.limits import MAX_POINTS
 from ..rotations import unit
+from ..transforms import moved
 from .clicks import Clicks
 from .cloud import cell_of, evenly, extent, least_axes, outer_surface, principal_axes, sample_surface, sums_by, thinned
 from .grouping import join_pieces
 from .options import UNITS, FitOptions
 from .planes import Plane, remove_planes
-from .subject import Scale, Scene, Subject, moved
+from .subject import Scale, Scene, Subject
 
 LEAST_POINTS = 300
 _SAMPLES = 80_000

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..camera import Camera
+from ..transforms import moved
 from .clicks import Clicks
 from .planes import Plane
 
@@ -79,11 +80,6 @@ class Subject:
             clicks=Clicks({name: place * factor for name, place in self.clicks.places.items()}),
             to_input=self.to_input @ np.diag([1 / factor] * 3 + [1]),
         )
-
-
-def moved(points: np.ndarray, transform: np.ndarray) -> np.ndarray:
-    """(..., 3) points under a (4, 4) transform."""
-    return points @ transform[:3, :3].T + transform[:3, 3]
 
 
 @dataclass(frozen=True)
