@@ -16,6 +16,8 @@ from .proportions import AVERAGE_LENGTHS, LENGTH_NAMES
 
 _FEWEST_CLICKS = 4
 _FARTHEST_PIXEL = 1e7
+_SHORTEST_FOCAL = 0.1
+"""In long sides of the photo: a view of 157 degrees."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,9 +78,20 @@ def _offsets(proportions: Any) -> np.ndarray | None:
     return np.concatenate([POINT_OFFSETS[:1], given[1:], size * POINT_OFFSETS[len(given) :]])
 
 
-def lens_of(image_size: Any, focal_length: Any) -> tuple[tuple[int, int] | None, float | None]:
+def lens_of(clicked: np.ndarray, image_size: Any, focal_length: Any) -> tuple[tuple[int, int] | None, float | None]:
     size = None if image_size is None else _positive(image_size, 2, "image_size", "a width and a height in pixels")
     focal = None if focal_length is None else _positive(focal_length, 1, "focal_length", "pixels")[0]
+    # A few joints may well lie beyond the photo's edge.
+    if size and 4 * ((clicked >= -0.5) & (clicked <= size)).all(1).sum() < len(clicked):
+        raise InputError(
+            f"Most clicks lie outside the photo of {size[0]:g} x {size[1]:g}. "
+            "Give the photo that they were made on, or its width and height."
+        )
+    if focal and focal < _SHORTEST_FOCAL * max(size or np.ptp(clicked, axis=0)):
+        raise InputError(
+            f"A focal length of {focal:g} pixels is shorter than any lens's. "
+            "In pixels, it is the full-frame millimetres times the photo's long side, over 36."
+        )
     return ((math.ceil(size[0]), math.ceil(size[1])) if size else None), focal
 
 

@@ -53,7 +53,7 @@ def reconstruct_pose(
     question = ask(clicks, hints, limb_lengths, proportions)
     clicked = question.pixels[LIMB_INDEX[question.seen]]
     camera, up = checked_camera(camera), None if up is None else checked_up(up)
-    lens = Lens(camera, True, True) if camera else Lens.of(clicked, *lens_of(image_size, focal_length))
+    lens = Lens(camera, True, True) if camera else Lens.of(clicked, *lens_of(clicked, image_size, focal_length))
     if previous:
         camera = lens.camera if lens.knows_focal else previous.camera
         orientations, positions = continue_skeleton(question, camera, previous)
