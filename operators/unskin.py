@@ -13,6 +13,7 @@ from .browsing import chosen_paths, new_user_file
 from .reference import BROWSER_PATH
 
 _ALREADY_POSED = {"AUTO": None, "SHOWN": False, "OWN": True}
+_COUNTS = "layfigure_unskin"
 
 
 class LAYFIGURE_OT_unskin(Operator):
@@ -36,6 +37,8 @@ class LAYFIGURE_OT_unskin(Operator):
         from ..addon.unskinning import unskin_object
 
         source, armature = _mesh_and_armature(context)
+        if self.posed_mesh == "AUTO" and _COUNTS in source and not any(each.show_viewport for each in source.modifiers):
+            raise InputError(f"{source.name} is unskinned already. Select a posed mesh.")
         new, result = unskin_object(
             context,
             source,
@@ -47,7 +50,7 @@ class LAYFIGURE_OT_unskin(Operator):
         for modifier in new.modifiers:
             modifier.show_viewport = modifier.show_render = False
         counts = {"unweighted": int(result.unweighted.sum()), "singular": int(result.singular.sum())}
-        new["layfigure_unskin"] = counts
+        new[_COUNTS] = counts
         millimetres = 1000 * result.error * max(new.matrix_world.to_scale()) * metres_per_unit(context.scene)
         self.report(
             {"WARNING" if any(counts.values()) or millimetres > 0.1 else "INFO"},

@@ -186,3 +186,13 @@ def test_an_impossible_request_names_the_cause_and_changes_nothing(bpy, spoil, c
     with pytest.raises(RuntimeError, match=cause):
         bpy.ops.layfigure.unskin()
     assert (bpy.data.objects.keys(), bpy.data.meshes.keys(), bpy.context.object) == before
+
+
+def test_pressing_twice_does_not_take_the_rest_pose_for_a_posed_scan(bpy):
+    armature, tube, _ = limb(bpy)
+    armature.pose.bones["lower"].rotation_euler = (1.3, 0, 0)
+    bpy.context.view_layer.objects.active = tube
+    bpy.ops.layfigure.unskin()
+    with pytest.raises(RuntimeError, match="unskinned already"):
+        bpy.ops.layfigure.unskin()
+    assert len(bpy.data.objects) == 3
