@@ -15,6 +15,8 @@ def check_outputs(outputs: Iterable[Path], suffixes: Collection[str], inputs: It
     for output in outputs:
         if output.suffix.lower() not in suffixes:
             raise InputError(f"Cannot write {output}: end its name with one of {', '.join(suffixes)}.")
+        if output.is_dir():
+            raise InputError(f"{output} is a folder. Choose another name for the output.")
         if output.exists() and any(map(output.samefile, sources)):
             raise InputError(f"{output} is also an input. Choose another name for the output.")
 

@@ -219,6 +219,7 @@ def test_a_rigify_file_is_posed_and_not_its_metarig(bpy):
         ("broken.json", "broken.json"),
         ("few.json", "Too few clicks"),
         ("clicks.json -o clicks.json", "also an input"),
+        ("clicks.json -o folder.json", "is a folder"),
         ("clicks.json -o pose.fbx", "end its name with"),
         ("clicks.json --person 1", "no person 1"),
         ("clicks.json --size 600", "--size"),
@@ -244,9 +245,10 @@ def test_bad_input_gets_one_line_and_writes_nothing(bpy, capfd, words, message):
         add_armature(bpy, sample_rig("vrm")).data.pose_position = "REST"
         add_armature(bpy, sample_rig("daz"))
         bpy.ops.wm.save_as_mainfile(filepath=str(Path("two.blend").absolute()))
-    before = {path: path.read_bytes() for path in Path().iterdir()}
+    Path("folder.json").mkdir()
+    before = {path: path.is_dir() or path.read_bytes() for path in Path().iterdir()}
     capfd.readouterr()
     assert main(["pose", *words.split(), "-o", "pose.json"]) == 2
     [line] = capfd.readouterr().err.splitlines()
     assert message in line
-    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+    assert {path: path.is_dir() or path.read_bytes() for path in Path().iterdir()} == before
