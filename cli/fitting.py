@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ..solver.errors import InputError
 from ..solver.fit.capture import Capture, People, Who, as_scan, fit_capture
 from ..solver.fit.options import FitOptions
 from ..solver.formats.depth import DepthFrame, is_depth, read_depth
@@ -52,11 +53,18 @@ def fit_and_write(path: Path, request: Request, outputs: Sequence[Path], progres
         capture = read_depth(path, request.intrinsics, FitOptions(unit=options.pop("unit")).metres_per_unit)
     else:
         capture = read_scan(path)
-    with reading(path):
-        people = fit_capture(capture, request.who, progress, **options)
+    assumed = []
     if isinstance(capture, DepthFrame) and not request.options["unit"]:
-        for body in people.values():
-            body.assumptions.insert(0, f"A depth of 1 was taken to be {capture.metres_per_unit:g} m.")
+        assumed = [f"A depth of 1 was taken to be {capture.metres_per_unit:g} m."]
+    with reading(path):
+        try:
+            people = fit_capture(capture, request.who, progress, **options)
+        except InputError as error:
+            if not assumed:
+                raise
+            raise InputError(f"{error} {assumed[0]} If that is wrong, give --unit.") from None
+    for body in people.values():
+        body.assumptions[:0] = assumed
     reports = [report_of(body, path.name, number) | {"sex": options["sex"]} for number, body in people.items()]
     meshes = _following(capture, people, progress) if request.follow_surface else people
     for output in outputs:

@@ -70,6 +70,12 @@ def test_everyone_in_a_depth_frame_is_printed_as_json(tmp_path, capsys):
     assert [each["person"] for each in people] == [0, 1]
 
 
+def test_a_frame_with_nobody_in_it_names_the_unit_that_was_assumed(tmp_path, capsys):
+    np.save(tmp_path / "wall.npy", np.full((424, 512), 2000.0))
+    assert fit(tmp_path / "wall.npy", "--intrinsics", "kinect2") == 2
+    assert "taken to be 0.001 m. If that is wrong, give --unit" in capsys.readouterr().err
+
+
 def test_a_height_scales_a_cloud_of_no_known_size(tmp_path, capsys):
     np.savetxt(tmp_path / "cloud.xyz", cloud_of(1.85) * 0.37)
     assert fit(tmp_path / "cloud.xyz", "--height", "185cm", "-o", tmp_path / "a.png", "-o", tmp_path / "a.json") == 0
