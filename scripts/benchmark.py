@@ -3,7 +3,9 @@
 usage: python scripts/benchmark.py [TOPIC ...]
 """
 
+import os
 import pkgutil
+import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -25,12 +27,21 @@ def line(row: Row) -> str:
     return f"| {row.what} | {duration(row.seconds)} | {memory} | {peer} | {ratio} | {row.target} |"
 
 
-def main() -> None:
-    for topic in sys.argv[1:] or TOPICS:
-        print(f"\n### {topic}\n\n| What | Time | Peak memory | Peer | Speed-up | Target |\n" + "| --- " * 6 + "|")
+def run_topic(topic: str) -> None:
+    # Blender chatters on standard output, which is kept for the table.
+    with os.fdopen(os.dup(1), "w", buffering=1) as table:
+        os.dup2(2, 1)
+        print(f"\n### {topic}\n\n| What | Time | Peak memory | Peer | Speed-up | Target |", file=table)
+        print("| --- " * 6 + "|", file=table)
         for row in import_module(f"benchmarks.{topic}").run(SCRIPTS.parents[1] / "shared"):
-            print(line(row), flush=True)
+            print(line(row), file=table)
+    # The bpy module can hang while Python shuts down.
+    os._exit(0)
 
 
 if __name__ == "__main__":
-    main()
+    topics = sys.argv[1:] or TOPICS
+    if len(topics) == 1:
+        run_topic(topics[0])
+    for topic in topics:
+        subprocess.run([sys.executable, __file__, topic], check=True)

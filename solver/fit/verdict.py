@@ -15,6 +15,7 @@ _UNEXPLAINED = (0.15, 0.3)
 _ASTRAY = (0.04, 0.1)
 _LEAST_SEEN = 0.1
 _WIDEST_DRESS = 0.05
+_BELIEVABLE = (1.05, 2.4)
 _LIMBS = {
     "head": ("head",),
     "feet": ("foot",),
@@ -57,11 +58,13 @@ def judge(fit: Refinement, stature: float) -> tuple[Quality, list[str]]:
     elif not fit.subject.scale.trusted:
         warnings.append("The unit is a guess: a scan from photographs has none. Give the unit, or the stature.")
     if not ADULTS[0] < stature < ADULTS[1]:
+        cure = "check the intrinsics and the unit of depth" if fit.subject.view else "give the stature or the unit"
         warnings.append(
             f"The person comes out {stature:.2f} m tall, and was fitted as an adult of that size. "
-            "If the height is wrong, give the stature or the unit."
+            f"If the height is wrong, {cure}."
         )
     poor = too_wide or unexplained > _UNEXPLAINED[1] or astray > _ASTRAY[1] or len(hidden) > 3
+    poor = poor or not _BELIEVABLE[0] < stature < _BELIEVABLE[1]
     return "poor" if poor else "fair" if warnings else "good", warnings
 
 

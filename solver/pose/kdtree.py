@@ -31,14 +31,17 @@ class KdTree:
         rows.flags.writeable = splits.flags.writeable = False
         return cls(rows, splits)
 
-    def nearest(self, queries: np.ndarray, slack: float = 0.0, leaves: int = 1 << 30) -> tuple[np.ndarray, np.ndarray]:
+    def nearest(
+        self, queries: np.ndarray, slack: float = 0.0, leaves: int = 1 << 30, rivals: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
         """For each of (n, DIMENSIONS) queries, the nearest row and its squared distance.
 
         The row may be 1 + `slack` times as far as the nearest. A search ends after so many `leaves`.
+        Of `rivals`, only the nearest query is wanted, so each gives up, with infinity, beyond the best before it.
         """
         found, squares = np.empty(len(queries), np.int64), np.empty(len(queries))
         queries = np.ascontiguousarray(queries, np.float32)
-        _search(self.rows, self.splits, queries, (1 + slack) ** 2, leaves, found, squares)
+        _search(self.rows, self.splits, queries, (1 + slack) ** 2, leaves, rivals, found, squares)
         return self.rows[found], squares
 
 
@@ -82,13 +85,15 @@ def _search(
     queries: np.ndarray,
     pruning: float,
     leaves: int,
+    rivals: bool,
     found: np.ndarray,
     squares: np.ndarray,
 ) -> None:
     # For each cell put aside: its node and rows, and the query's squared gap from it along each column and in all.
     cells, gaps = np.empty((64, 3), np.int64), np.empty((64, DIMENSIONS + 1))
+    best = np.inf
     for query in range(len(queries)):
-        best, waiting, visited = np.inf, 1, 0
+        best, squares[query], waiting, visited = best if rivals else np.inf, np.inf, 1, 0
         cells[0, 0], cells[0, 1], cells[0, 2], found[query] = 1, 0, len(rows), 0
         for at in range(DIMENSIONS + 1):
             gaps[0, at] = 0
@@ -117,5 +122,4 @@ def _search(
                 for at in range(DIMENSIONS):
                     square += (queries[query, at] - np.float32(rows[row, at])) ** 2
                 if square < best:
-                    best, found[query] = float(square), row
-        squares[query] = best
+                    best, squares[query], found[query] = float(square), square, row

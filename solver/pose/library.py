@@ -37,15 +37,15 @@ class Library:
         return len(self.trees[0].rows)
 
     def nearest(
-        self, half: int, directions: np.ndarray, slack: float = 0.0, leaves: int = 1 << 30
+        self, half: int, directions: np.ndarray, slack: float = 0.0, leaves: int = 1 << 30, rivals: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
         """For (n, 5, 3) directions of one half, those of the nearest exemplar, and its squared descriptor distance.
 
-        Every exemplar also stands for its mirror image.
+        Every exemplar also stands for its mirror image. The options are those of `KdTree.nearest`.
         """
         count = len(directions)
         queries = _BYTE * np.concatenate([directions, mirror_half(directions)]).reshape(2 * count, -1)
-        rows, squares = self.trees[half].nearest(queries[:, :DIMENSIONS], slack, leaves)
+        rows, squares = self.trees[half].nearest(queries[:, :DIMENSIONS], slack, leaves, rivals)
         found, mirrored = rows[:, :15].reshape(-1, 5, 3) / _BYTE, squares[count:] < squares[:count]
         found = np.where(mirrored[:, None, None], mirror_half(found[count:]), found[:count])
         return found, np.minimum(squares[:count], squares[count:]) / _BYTE**2

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -94,13 +95,21 @@ def _by_paper(question: Question, lens: Lens, up: np.ndarray | None, library: Li
         raise InputError(f"The paper's method needs all twelve joints. Click {hidden}, or use the default method.")
 
     pixels = question.pixels[LIMB_INDEX]
-    bars = jiang.search(pixels, lambda half, tried: library.nearest(half, tried, _PAPER_SLACK)[1], question.hints)
+    bars = jiang.search(pixels, partial(_paper_distances, library), question.hints)
     joints, up = JOINTS_FROM_BARS @ bars, _LEVEL if up is None else up
     camera = lens.focused(joints, pixels, _PAPER_DISTANCE)
     orientations, positions = pose_skeletons(question, camera, joints[None], AVERAGE_LENGTHS, up, _PAPER_TRUST)
     nearest = np.array([library.nearest(half, own[None])[0][0] for half, own in enumerate(describe(bars))])
     exemplar = jiang.exemplar_joints(bars, nearest) + positions[0, 0]
     return Pose(positions[0], orientations[0], up, camera, exemplar=dict(zip(LIMB_JOINTS, exemplar, strict=True)))
+
+
+def _paper_distances(library: Library, half: int, tried: np.ndarray) -> np.ndarray:
+    """A glance at each hypothesis orders them, so that the likely ones bound the full search of the rest."""
+    order = library.nearest(half, tried, leaves=2)[1].argsort()
+    distances = np.empty(len(tried))
+    distances[order] = library.nearest(half, tried[order], _PAPER_SLACK, rivals=True)[1]
+    return distances
 
 
 def is_warm() -> bool:

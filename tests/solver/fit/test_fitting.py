@@ -152,6 +152,13 @@ def test_a_body_forced_onto_what_it_does_not_fit_is_called_poor():
     assert "does not account for" in fitted.warnings[0]
 
 
+def test_a_giant_from_wrong_intrinsics_is_called_poor():
+    depth, _ = photographed(case(CASUAL)[0], 0)
+    fitted = layfigure.fit_depth(1.6 * depth, SENSOR.camera)
+    assert fitted.quality == "poor"
+    assert "intrinsics" in " ".join(fitted.warnings)
+
+
 def test_the_registration_lies_on_the_clothes():
     person, cloud, fitted = case(LOOSE)
     registration = register(fitted, cloud)

@@ -36,6 +36,7 @@ def test_the_tree_finds_what_a_full_scan_finds(count, spread):
     assert np.linalg.norm(found[:, :12] - queries, axis=1) == pytest.approx(nearest, rel=1e-4)
     assert np.sqrt(squares) == pytest.approx(nearest, rel=1e-4)
     assert (np.sqrt(tree.nearest(queries, slack=0.5)[1]) <= 1.5001 * nearest).all()
+    assert tree.nearest(queries, rivals=True)[1].argmin() == nearest.argmin()
 
 
 def test_the_command_reads_a_folder_and_names_the_broken_file(tmp_path, capsys):
