@@ -17,6 +17,8 @@ TOPICS = [module.name for module in pkgutil.iter_modules([str(SCRIPTS / "benchma
 
 
 def duration(seconds: float) -> str:
+    if seconds >= 999:
+        return f"{seconds / 60:.0f} min"
     return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
 
 
