@@ -34,21 +34,15 @@ class Tape:
     """In `UNITS`."""
     paths: dict[str, np.ndarray]
     """(n, 3) lines on the body at rest, for all but volume and mass. A girth ends where it starts."""
-    _anchors: dict[str, Path]
-
-    def path_on(self, name: str, vertices: np.ndarray) -> np.ndarray:
-        """A path on the same body's (V, 3) vertices in any pose, frame and unit."""
-        return self._anchors[name].on(vertices)
 
 
 def measure(model: BodyModel, vertices: np.ndarray) -> Tape:
     """Every measurement of (V, 3) `vertices`: any body with the model's topology, at rest and in metres."""
     readings = _read(model, vertices, NAMES)
-    anchors = {name: reading.path for name, reading in readings.items() if reading.path}
-    paths = {name: path.on(np.asarray(vertices, float)) for name, path in anchors.items()}
+    paths = {name: reading.path.on(np.asarray(vertices, float)) for name, reading in readings.items() if reading.path}
     for name in _UPRIGHT:
         paths[name][1, ::2] = paths[name][0, ::2]
-    return Tape({name: reading.value for name, reading in readings.items()}, paths, anchors)
+    return Tape({name: reading.value for name, reading in readings.items()}, paths)
 
 
 def linearise(
